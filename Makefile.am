@@ -1,0 +1,12 @@
+# One non-recursive build. Each folder lists its own targets in a build.mk.
+AM_CPPFLAGS = -D_GNU_SOURCE -I$(top_srcdir)
+AM_CFLAGS = -std=gnu11 $(WARNINGS)
+AM_CXXFLAGS = -std=gnu++17 $(WARNINGS)
+
+check_PROGRAMS =
+check_LIBRARIES =
+EXTRA_PROGRAMS =
+TESTS =
+CLEANFILES =
+EXTRA_DIST = scripts
+
