@@ -10,3 +10,4 @@ TESTS =
 CLEANFILES =
 EXTRA_DIST = scripts
 
+include cli/build.mk

@@ -1,0 +1,47 @@
+#include "cli/args.h"
+
+#include "cli/term.h"
+
+long long args_number(const struct argp_state *state, const char *what, const char *text, long long least,
+                      long long most)
+{
+    g_autofree char *digits = g_strstrip(g_strdup(text));
+    gint64 number;
+    if (!g_ascii_string_to_signed(digits, 10, least, most, &number, NULL))
+        usage_error(state, "%s takes a whole number from %lld to %lld, not '%s'", what, least, most, text);
+    return number;
+}
+
+double args_seconds(const struct argp_state *state, const char *what, const char *text)
+{
+    static const struct {
+        const char *name;
+        double seconds;
+    } units[] = {{"", 1}, {"s", 1}, {"ms", 1e-3}, {"m", 60}, {"min", 60}, {"h", 3600}};
+    static const double longest = 1e9;
+
+    char *end;
+    double number = g_ascii_strtod(text, &end);
+    g_autofree char *unit = g_strstrip(g_strdup(end));
+    for (size_t i = 0; i < G_N_ELEMENTS(units); i++)
+        if (g_ascii_strcasecmp(unit, units[i].name) == 0 && number > 0 && number < longest)
+            return number * units[i].seconds;
+    usage_error(state, "%s takes a time above zero, such as 30, 1.5s, 200ms or 2m, not '%s'", what, text);
+}
+
+char *args_choice(const struct argp_state *state, const char *what, const char *text, const char *choices)
+{
+    g_autofree char *word = g_strstrip(g_strdup(text));
+    g_auto(GStrv) names = g_strsplit(choices, "|", -1);
+    for (char **name = names; *name; name++)
+        if (g_ascii_strcasecmp(word, *name) == 0)
+            return g_strdup(*name);
+    usage_error(state, "%s takes one of %s, not '%s'", what, choices, text);
+}
+
+char **args_rest(struct argp_state *state)
+{
+    char **rest = state->argv + state->next - 1;
+    state->next = state->argc;
+    return rest;
+}

@@ -1,0 +1,17 @@
+/* Values of options. Each function allows spaces around the value, and exits with a usage error that
+ * names `what` (such as "--rounds") if the value is bad. */
+#pragma once
+
+#include <argp.h>
+
+long long args_number(const struct argp_state *state, const char *what, const char *text, long long least,
+                      long long most);
+
+/* A time above zero in seconds, from "1.5", "1.5s", "200ms" or "2m". */
+double args_seconds(const struct argp_state *state, const char *what, const char *text);
+
+/* The one of "first|second|..." that the text names in any letter case, for g_free. */
+char *args_choice(const struct argp_state *state, const char *what, const char *text, const char *choices);
+
+/* For ARGP_KEY_ARG under ARGP_IN_ORDER: takes this argument and all that follow, options or not. */
+char **args_rest(struct argp_state *state);

@@ -1,0 +1,14 @@
+/* Whether the dynamic loader would preload the library into a program. */
+#pragma once
+
+enum obstacle {
+    OBSTACLE_NONE, /* also for a file that cannot be read, or that is neither ELF nor a script */
+    OBSTACLE_STATIC,
+    OBSTACLE_PRIVILEGED, /* setuid, setgid or file capabilities, as they would apply to this user */
+    OBSTACLE_OTHER_LIBC,
+    OBSTACLE_OTHER_CPU,
+};
+
+/* Looks at the file, or at its interpreter if it is a script. With an obstacle, *why gets a sentence
+ * for g_free, such as "/bin/busybox is statically linked". */
+enum obstacle binary_obstacle(const char *path, char **why);
