@@ -11,3 +11,4 @@ CLEANFILES =
 EXTRA_DIST = scripts
 
 include cli/build.mk
+include bench/build.mk

@@ -75,7 +75,9 @@ install_packages() {
 configure_in() (
     mkdir -p "$1"
     cd "$1" || exit
-    if [[ ! -x $top/configure || ! -f $top/Makefile.in ]]; then
+    # Make would regenerate these too, but without installing the helper scripts that a change may need.
+    if [[ ! -x $top/configure || $top/configure.ac -nt $top/Makefile.in ||
+        $top/Makefile.am -nt $top/Makefile.in ]]; then
         (cd "$top" && quietly autoreconf -i) || exit
     fi
     if [[ ! -f Makefile ]]; then
@@ -97,5 +99,10 @@ build_targets() {
 build_strictly() {
     exclusively configure_in "$strict_build" --enable-werror || return
     exclusively quietly bear --append --output "$strict_build/compile_commands.json" -- \
-        make -C "$strict_build" -j"$(nproc)" check TESTS=
+        make -C "$strict_build" -j"$(nproc)" check TESTS= bench-programs
+}
+
+# exec_bench_module MODULE [ARGUMENT...]: become a Python module of bench/.
+exec_bench_module() {
+    PYTHONSAFEPATH=1 PYTHONPATH=$top/bench exec python3 -B -m "$@"
 }

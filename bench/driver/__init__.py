@@ -1,0 +1,1 @@
+"""Runs the benchmark's programs and compares their figures."""
