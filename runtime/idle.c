@@ -1,0 +1,198 @@
+/* What a worker does between tasks: its chores, stealing, and sleeping in the reactor. */
+#include "runtime/monitor.h"
+#include "runtime/reactor.h"
+#include "runtime/sched.h"
+
+enum { LEAST_POLL = 32 };
+
+static struct idle *const idle = &runtime.idle;
+
+bool worker_start_another(uint32_t limit)
+{
+    if (exchange(&idle->starting, true))
+        return false;
+    uint32_t index = runtime.workers_started;
+    struct carrier *carrier = index < limit ? carrier_acquire(CARRIER_POOL) : NULL;
+    if (carrier) {
+        struct worker *worker = &runtime.workers[index];
+        worker->index = index;
+        worker->random = index + 1;
+        worker->started_at = worker->now = clock_now();
+        wheel_init(&worker->wheel, worker->now);
+        store_release(&runtime.workers_started, index + 1);
+        carrier_give_worker(carrier, worker);
+    }
+    store_release(&idle->starting, false);
+    return carrier;
+}
+
+/* At most one token is under way, and none while a worker is searching: a searcher that finds work passes
+ * the call on, and one that finds none looks again after it has counted itself asleep. */
+void worker_rouse_one(void)
+{
+    struct carrier *carrier = carrier_self();
+    if (!load_ordered(&idle->sleepers)) {
+        if (load_relaxed(&runtime.workers_started) < runtime.worker_limit && carrier->role == CARRIER_POOL &&
+            !load_relaxed(&runtime.stopping))
+            worker_start_another(runtime.worker_limit);
+    } else if (unlikely(carrier->restricted)) {
+        monitor_summon();
+    } else if (!load_ordered(&idle->searchers) && !load_ordered(&idle->token_sent) &&
+               !exchange(&idle->token_sent, true)) {
+        reactor_send_token();
+    }
+}
+
+static void queue_batch(struct worker *worker, uint32_t count)
+{
+    for (uint32_t i = 0; i < count; i++)
+        ring_push(&worker->ring, worker->batch[i]);
+}
+
+static uint32_t ring_room(const struct worker *worker)
+{
+    return RING_SLOTS - ring_length(&worker->ring);
+}
+
+static void take_injected(struct worker *worker)
+{
+    uint32_t waiting = inject_length(&runtime.inject);
+    if (!waiting)
+        return;
+    struct task *first;
+    if (!inject_take(&runtime.inject, &first, 1))
+        return;
+    worker_push_back(worker, first); /* makes room if the ring is full, so that both queues keep turning */
+    uint32_t share = LESSER((waiting - 1) / runtime.worker_limit, RING_SLOTS / 2U);
+    share = LESSER(share, ring_room(worker));
+    if (share)
+        queue_batch(worker, inject_take(&runtime.inject, worker->batch, share));
+    if (inject_length(&runtime.inject))
+        worker_rouse_one();
+}
+
+static void fire_timers(struct worker *worker)
+{
+    while (worker->now >= wheel_next(&worker->wheel)) {
+        struct task *due[64];
+        size_t count = wheel_expire(&worker->wheel, worker->now, due, COUNT_OF(due));
+        for (size_t i = 0; i < count; i++)
+            task_wake_later(due[i]);
+    }
+}
+
+static void dispatch(struct worker *worker, const struct reactor_batch *batch)
+{
+    worker->polled_at = worker->now;
+    if (reactor_dispatch(batch))
+        store_ordered(&idle->token_sent, false);
+}
+
+static void do_chores(struct worker *worker)
+{
+    enum { BUSY_POLL_INTERVAL = 400 * MICROSECOND };
+    worker->chores_due = false;
+    fire_timers(worker);
+    if (worker->now - worker->polled_at >= BUSY_POLL_INTERVAL) {
+        struct reactor_batch batch;
+        batch.count = 0;
+        if (!load_relaxed(&idle->sleepers)) /* a sleeper would have taken any event already */
+            reactor_poll(&batch, GREATER(ring_room(worker), (uint32_t)LEAST_POLL), 0);
+        dispatch(worker, &batch);
+    }
+    take_injected(worker);
+}
+
+static bool offers_work(const struct worker *victim)
+{
+    return load_ordered(&victim->sharing) && ring_length(&victim->ring);
+}
+
+static bool is_work_offered(void)
+{
+    for (uint32_t i = 0; i < load_acquire(&runtime.workers_started); i++)
+        if (offers_work(&runtime.workers[i]))
+            return true;
+    return false;
+}
+
+static bool steal_from_any(struct worker *worker)
+{
+    uint32_t count = load_acquire(&runtime.workers_started);
+    worker->random = worker->random * 1664525 + 1013904223;
+    for (uint32_t i = 0, first = worker->random >> 16; i < count; i++) {
+        struct worker *victim = &runtime.workers[(first + i) % count];
+        uint32_t taken = offers_work(victim) ? ring_take_half(&victim->ring, worker->batch) : 0;
+        if (taken) {
+            queue_batch(worker, taken);
+            carrier_self()->counters.steals++;
+            trace(TRACE_STEAL, 0, victim->index, taken);
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool steal(struct worker *worker)
+{
+    if (!is_work_offered() || 2 * load_relaxed(&idle->searchers) >= runtime.worker_limit)
+        return false;
+    fetch_add(&idle->searchers, 1);
+    bool stole = steal_from_any(worker);
+    fetch_sub(&idle->searchers, 1);
+    if (stole && (inject_length(&runtime.inject) || is_work_offered()))
+        worker_rouse_one();
+    return stole;
+}
+
+/* The kernel may end an epoll wait a thousandth late, which it does not do to a sleep. */
+static uint64_t timeout_for(uint64_t deadline)
+{
+    if (deadline == NEVER)
+        return NEVER;
+    uint64_t timeout = time_until(deadline, clock_now());
+    return timeout < 50 * MILLISECOND ? timeout : timeout - timeout / 1000;
+}
+
+static void sleep_in_reactor(struct worker *worker)
+{
+    struct reactor_batch batch;
+    batch.count = 0;
+    worker->slept_at = worker->now;
+    store_relaxed(&worker->asleep, true);
+    fetch_add(&idle->sleepers, 1);
+    bool may_sleep = !inject_length(&runtime.inject) && !load_ordered(&runtime.stopping) &&
+                     (load_ordered(&idle->searchers) || !is_work_offered());
+    if (may_sleep)
+        reactor_poll(&batch, RING_SLOTS, timeout_for(wheel_next(&worker->wheel)));
+    store_relaxed(&worker->asleep, false);
+    fetch_sub(&idle->sleepers, 1);
+    worker->now = clock_now();
+    worker->time_asleep += worker->now - worker->slept_at;
+    if (may_sleep)
+        dispatch(worker, &batch);
+}
+
+struct task *worker_find_task(struct worker *worker)
+{
+    if (worker->chores_due)
+        do_chores(worker);
+    struct task *task = worker_pop(worker);
+    if (task)
+        return task;
+    if (worker->sharing)
+        store_relaxed(&worker->sharing, false);
+    worker->now = clock_now();
+    for (bool slept = false;; slept = true) {
+        fire_timers(worker);
+        take_injected(worker);
+        task = worker_pop(worker);
+        if (!task && steal(worker))
+            task = worker_pop(worker);
+        if (task && slept)
+            monitor_resume();
+        if (task || load_relaxed(&runtime.stopping))
+            return task;
+        sleep_in_reactor(worker);
+    }
+}

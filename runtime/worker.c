@@ -1,0 +1,172 @@
+/* A worker's queues, and when to share them.
+ *
+ * Waking an idle core costs as much as hundreds of switches, so a worker calls for help only when it expects
+ * its queue to wait longer than that. It learns what to expect by timing runs. If it expects wrongly, the
+ * monitor steps in. */
+#include "runtime/worker.h"
+
+#include "runtime/runtime.h"
+
+enum {
+    LIFO_TURNS = 3,
+    SAMPLE_EVERY = 31,     /* runs; a prime, so that it falls on every task of a cycle in turn */
+    ALWAYS_TIMED = 4000,   /* ns: a run so long that reading the clock costs it nothing */
+    WORTH_SHARING = 30000, /* ns of expected wait */
+};
+
+#define POLL_INTERVAL (500 * MICROSECOND)
+
+static void blend(uint32_t *estimate, uint64_t sample)
+{
+    *estimate = (*estimate + (uint32_t)LESSER(sample, (uint64_t)LONG_RUN)) / 2;
+}
+
+/* `ahead` is how long the running task is expected to go on. */
+static inline void consider_sharing(struct worker *worker, uint32_t ahead)
+{
+    uint32_t length = ring_length(&worker->ring);
+    bool worth_it = length && ahead + (length - 1) * worker->mean_slice >= WORTH_SHARING;
+    if (worth_it != worker->sharing)
+        store_ordered(&worker->sharing, worth_it);
+    if (unlikely(worth_it))
+        worker_rouse_one();
+}
+
+static NOINLINE void overflow(struct worker *worker, struct task *task)
+{
+    while (!ring_push(&worker->ring, task))
+        inject_push(&runtime.inject, worker->batch, ring_take_half(&worker->ring, worker->batch));
+}
+
+void worker_push_back(struct worker *worker, struct task *task)
+{
+    task->since = worker->now;
+    if (unlikely(!worker->watched)) {
+        worker->watched = task;
+        task->since = worker->now = clock_now();
+    }
+    if (unlikely(!ring_push(&worker->ring, task)))
+        overflow(worker, task);
+}
+
+void worker_push_next(struct worker *worker, struct task *task, struct task *waker)
+{
+    uint32_t ahead = waker ? waker->tail : 0;
+    if (unlikely(worker->slice_start) && !worker->woke_at)
+        worker->woke_at = worker->now = clock_now();
+    /* Nobody can steal from the LIFO slot, so it is no place behind a task that will run long. */
+    struct task *displaced = task;
+    if (ahead < WORTH_SHARING || runtime.worker_limit == 1) {
+        displaced = worker->lifo;
+        worker->lifo = task;
+        if (unlikely(!worker->watched)) {
+            worker->watched = task;
+            worker->now = clock_now();
+        }
+        task->since = worker->now;
+    }
+    if (displaced) {
+        worker_push_back(worker, displaced);
+        consider_sharing(worker, ahead + (worker->lifo ? worker->lifo->slice : 0));
+    }
+}
+
+void worker_push_remote(struct task *task)
+{
+    task->since = clock_now();
+    inject_push(&runtime.inject, &task, 1);
+    worker_rouse_one();
+}
+
+static NOINLINE void record_wait(struct worker *worker, struct task *task)
+{
+    worker->now = clock_now();
+    uint64_t wait = time_until(worker->now, task->since), units = wait >> READY_WAIT_FIRST_SHIFT;
+    struct counters *counters = &carrier_self()->counters;
+    counters->ready_wait[LESSER(units ? 64 - __builtin_clzll(units) : 0, READY_WAIT_BUCKETS - 1)]++;
+    counters->ready_wait_total += wait;
+}
+
+void worker_begin_run(struct worker *worker, struct task *task)
+{
+    store_relaxed(&worker->tick, worker->tick + 1);
+    if (unlikely(task == worker->watched)) {
+        record_wait(worker, task);
+        worker->watched = (struct task *)worker; /* none, until the next sample is due */
+    }
+    if (unlikely(++worker->untimed >= SAMPLE_EVERY || task->slice >= ALWAYS_TIMED)) {
+        worker->slice_start = worker->now = clock_now();
+        worker->woke_at = 0;
+    }
+    if (ring_length(&worker->ring) || worker->sharing)
+        consider_sharing(worker, task->slice);
+}
+
+static NOINLINE void end_timed_run(struct worker *worker, struct task *task)
+{
+    enum { WATCH_EVERY = 4 }; /* samples */
+    uint64_t now = worker->now = clock_now(), length = now - worker->slice_start;
+    worker->slice_start = 0;
+    if (!carrier_self()->meter_start)
+        task->cpu_time += length;
+    blend(&task->slice, length);
+    if (worker->woke_at)
+        blend(&task->tail, now - worker->woke_at);
+    if (worker->untimed >= SAMPLE_EVERY) {
+        worker->untimed = 0;
+        worker->mean_slice += ((int32_t)LESSER(length, (uint64_t)LONG_RUN) - (int32_t)worker->mean_slice) / 8;
+        if (worker->tick % WATCH_EVERY == 0)
+            worker->watched = NULL;
+    }
+    worker->chores_due = now >= wheel_next(&worker->wheel) || now - worker->polled_at >= POLL_INTERVAL ||
+                         inject_length(&runtime.inject);
+}
+
+void worker_end_run(struct worker *worker, struct task *task)
+{
+    if (unlikely(worker->slice_start))
+        end_timed_run(worker, task);
+    else
+        task->cpu_time += task->slice;
+}
+
+/* With a seed, the next task is any of those that are ready. */
+static NOINLINE struct task *pop_at_random(struct worker *worker)
+{
+    if (worker->lifo)
+        worker_push_back(worker, worker->lifo);
+    worker->lifo = NULL;
+    uint32_t length = ring_length(&worker->ring);
+    for (uint32_t skip = length ? runtime_random() % length : 0; skip; skip--)
+        ring_push(&worker->ring, ring_pop(&worker->ring));
+    return ring_pop(&worker->ring);
+}
+
+struct task *worker_pop(struct worker *worker)
+{
+    if (unlikely(worker->chores_due))
+        return NULL;
+    if (unlikely(runtime.seeded))
+        return pop_at_random(worker);
+    struct task *task = worker->lifo;
+    if (task && (++worker->lifo_turns <= LIFO_TURNS || !ring_length(&worker->ring))) {
+        worker->lifo = NULL;
+        return task;
+    }
+    if (task) {
+        worker->lifo = NULL;
+        worker_push_back(worker, task);
+    }
+    worker->lifo_turns = 0;
+    return ring_pop(&worker->ring);
+}
+
+bool worker_is_undisturbed(struct worker *worker)
+{
+    if (worker->lifo || ring_length(&worker->ring) || inject_length(&runtime.inject))
+        return false;
+    worker->now = clock_now();
+    worker->chores_due =
+        worker->now >= wheel_next(&worker->wheel) || worker->now - worker->polled_at >= POLL_INTERVAL;
+    return !worker->chores_due;
+}

@@ -1,0 +1,61 @@
+/* A worker is a run queue, a timer wheel and the right to run tasks. Only the carrier that holds it, while
+ * pinned, may call these or touch its fields, unless they say otherwise. */
+#pragma once
+
+#include "runtime/ring.h"
+#include "runtime/task.h"
+#include "runtime/wheel.h"
+
+struct worker {
+    struct task *lifo;
+    uint32_t lifo_turns;
+    uint32_t tick;        /* counts runs; the monitor watches it */
+    uint32_t untimed;     /* runs since one was sampled */
+    uint32_t mean_slice;  /* ns */
+    uint64_t now;         /* when it last read the clock */
+    uint64_t slice_start; /* 0 unless this run is being timed */
+    uint64_t woke_at;     /* when this timed run first woke a task, or 0 */
+    bool chores_due;
+    bool asleep; /* the monitor reads it */
+    uint16_t index;
+    uint32_t random;
+    struct task *watched; /* whose wait in the queue is being timed */
+    uint64_t polled_at;
+    uint64_t started_at, slept_at, time_asleep;
+    struct task_cache tasks;
+    struct carrier *carrier; /* the monitor reads it */
+
+    bool sharing OWN_LINE; /* its queue is worth stealing from; thieves read it */
+    struct ring ring;
+    struct wheel wheel OWN_LINE;
+    struct task *batch[RING_SLOTS / 2];
+} OWN_LINE;
+
+/* Queues a woken task to run next. `waker` is the running task, if it will run on. */
+void worker_push_next(struct worker *worker, struct task *task, struct task *waker);
+void worker_push_back(struct worker *worker, struct task *task);
+
+/* Any thread. */
+void worker_push_remote(struct task *task);
+
+/* Every run of a task lies between these two. */
+void worker_begin_run(struct worker *worker, struct task *task);
+void worker_end_run(struct worker *worker, struct task *task);
+
+/* The next task that is at hand; NULL if there is none, or if the idle context has chores to do first. */
+struct task *worker_pop(struct worker *worker);
+
+/* Whether the running task, if it yielded, would only be picked again. */
+bool worker_is_undisturbed(struct worker *worker);
+
+/* In the idle context: does the chores, steals or sleeps until it has a task. NULL once the runtime stops. */
+struct task *worker_find_task(struct worker *worker);
+
+/* Any thread. Starts the next worker, if it is within `limit`. */
+bool worker_start_another(uint32_t limit);
+
+/* Any thread. Gets a sleeping worker to look for tasks. */
+void worker_rouse_one(void);
+
+/* An estimate, in ns, that makes a worker share whatever waits behind the task. */
+enum { LONG_RUN = 120000 };
