@@ -12,3 +12,4 @@ EXTRA_DIST = scripts
 
 include cli/build.mk
 include bench/build.mk
+include tests/behaviour/build.mk
