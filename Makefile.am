@@ -13,3 +13,8 @@ EXTRA_DIST = scripts
 include cli/build.mk
 include bench/build.mk
 include tests/behaviour/build.mk
+include tests/differential/build.mk
+include tests/daemons/build.mk
+include tests/languages/build.mk
+include tests/soak/build.mk
+include tests/glibc/build.mk

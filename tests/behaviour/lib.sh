@@ -22,14 +22,16 @@ scratch=$(mktemp -d) || exit
 chmod 755 "$scratch"
 trap 'wait; rm -rf "$scratch"' EXIT
 started=0 running=0
+# Where failures are told, even while a check redirects its program's output.
+log=2
 
 fail() {
-    echo "$*"
+    echo "$*" >&"$log"
     exit 1
 }
 
 skip() {
-    echo "$*"
+    echo "$*" >&"$log"
     exit "$SKIPPED"
 }
 
@@ -55,7 +57,7 @@ launch() {
     echo "${settings[*]/#GREENSHIM_REPORT=*/GREENSHIM_REPORT=-} $*" >"$work/command"
     # shellcheck disable=SC2016
     timeout -s KILL "$TIME_LIMIT" sh -c 'echo $$ >"$0" && exec env --default-signal "$@"' \
-        "$work/pid" "${settings[@]}" "$@" </dev/null &
+        "$work/pid" "${settings[@]}" "$@" </dev/null {log}>&- &
     group=$! launched_at=$SECONDS
 }
 
@@ -66,7 +68,7 @@ await() {
     kill -KILL -- "-$group" 2>/dev/null
     group=''
     read -r pid <"$work/pid"
-    ((status != 137 || SECONDS - launched_at < TIME_LIMIT)) || echo "still running after $TIME_LIMIT s" >&2
+    ((status != 137 || SECONDS - launched_at < TIME_LIMIT)) || echo "still running after $TIME_LIMIT s" >&"$log"
     return "$status"
 }
 
@@ -123,6 +125,7 @@ judge() { # NAME COMMAND...
     mkdir "$work"
     (
         trap '[[ -z $group ]] || kill -KILL -- "-$group" 2>/dev/null' EXIT
+        exec {log}>&2
         "${@:2}"
     ) >"$work/log" 2>&1 || status=$?
     case $status in

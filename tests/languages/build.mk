@@ -1,0 +1,15 @@
+# `run` compiles these programs itself, with whichever compilers the machine has.
+TESTS += tests/languages/run
+EXTRA_DIST += \
+	tests/languages/run \
+	tests/languages/threads.cc \
+	tests/languages/threads.go \
+	tests/languages/threads.js \
+	tests/languages/threads.pl \
+	tests/languages/threads.py \
+	tests/languages/threads.rs
+
+clean-local: clean-languages
+.PHONY: clean-languages
+clean-languages:
+	cd tests/languages 2>/dev/null || exit 0; rm -rf *.lock asan cxx go go-cache rust tsan
