@@ -53,7 +53,7 @@ extern const void *case_parameter;
 
 /* Checks */
 
-#define CHECK(condition) check_equal(!!(condition), 1, #condition, __FILE__, __LINE__)
+#define CHECK(condition) ((condition) ? (void)0 : check_failed(__FILE__, __LINE__, #condition, 0, "true"))
 #define CHECK_EQ(got, expected) check_equal((long)(got), (long)(expected), #got, __FILE__, __LINE__)
 #define CHECK_ZERO(call) check_equal((long)(call), 0, #call, __FILE__, __LINE__)
 /* Gives the result of a call that must not be negative. */
@@ -61,6 +61,8 @@ extern const void *case_parameter;
 #define FAILS(call, error) check_fails((long)(call), error, #call, __FILE__, __LINE__)
 #define LENGTH(array) ((int)(sizeof(array) / sizeof((array)[0])))
 
+__attribute__((noreturn)) void check_failed(const char *file, int line, const char *text, long got,
+                                            const char *expected);
 void check_equal(long got, long expected, const char *text, const char *file, int line);
 int check_ok(long got, const char *text, const char *file, int line);
 void check_fails(long got, int error, const char *text, const char *file, int line);

@@ -26,21 +26,6 @@ unsigned long handlers_run(void)
     return handled;
 }
 
-void prepare_operations(void)
-{
-    const int numbers[] = {SIGUSR1, SIGUSR2, SIGRTMIN + 1, SIGPIPE, PROCESS_SIGNAL};
-    for (int i = 0; i < LENGTH(numbers); i++) {
-        struct sigaction action = {.sa_handler = note_signal};
-        sigfillset(&action.sa_mask);
-        OK(sigaction(numbers[i], &action, NULL));
-    }
-    block_signal(PROCESS_SIGNAL);
-    outgoing = pattern(LARGEST + UINT8_MAX);
-    int watcher = OK(epoll_create1(0));
-    OK(dup2(watcher, WATCHER));
-    OK(close(watcher));
-}
-
 int feeder_of(int fd)
 {
     if (ends[fd] == 0 || is_nonblocking(fd) || poll_one(fd, POLLIN, 0) != 0)
@@ -68,7 +53,7 @@ static void place(int fd, int slot, int end)
 static struct channel any_channel(unsigned choice)
 {
     int fds[2];
-    switch (choice % 9) {
+    switch (choice % 12) {
     case 0:
         return pipe_channel();
     case 1:
@@ -90,12 +75,13 @@ static struct channel any_channel(unsigned choice)
     }
 }
 
+/* Neighbouring slots get the two ends, so that most descriptors keep their peer. */
 static long do_open(struct step *step)
 {
     static int objects;
     struct channel channel = any_channel(step->choice);
     place(channel.near, step->fd, ++objects);
-    place(channel.far, step->other_fd, -objects);
+    place(channel.far, step->fd ^ 1, -objects);
     return channel.near;
 }
 
@@ -392,4 +378,21 @@ const struct operation *choose_operation(unsigned random)
     for (int left = (int)(random % total); left >= chosen->weight; chosen++)
         left -= chosen->weight;
     return chosen;
+}
+
+void prepare_operations(void)
+{
+    const int numbers[] = {SIGUSR1, SIGUSR2, SIGRTMIN + 1, SIGPIPE, PROCESS_SIGNAL};
+    for (int i = 0; i < LENGTH(numbers); i++) {
+        struct sigaction action = {.sa_handler = note_signal};
+        sigfillset(&action.sa_mask);
+        OK(sigaction(numbers[i], &action, NULL));
+    }
+    block_signal(PROCESS_SIGNAL);
+    outgoing = pattern(LARGEST + UINT8_MAX);
+    int watcher = OK(epoll_create1(0));
+    OK(dup2(watcher, WATCHER));
+    OK(close(watcher));
+    for (int slot = FIRST_SLOT; slot < FIRST_SLOT + SLOTS; slot += 2)
+        do_open(&(struct step){.fd = slot, .choice = random()});
 }

@@ -1,7 +1,7 @@
 /* SEED=N sequence run: directs the actors through one sequence, and prints a line for each step. */
 #include "tests/differential/operations.h"
 
-enum { STEPS = 600, PATIENCE_US = 200 };
+enum { STEPS = 2000, PATIENCE_US = 200 };
 
 static struct actor {
     pthread_t thread;

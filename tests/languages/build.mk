@@ -1,8 +1,10 @@
-# `run` compiles these programs itself, with whichever compilers the machine has.
+check_PROGRAMS += tests/languages/cxx
+tests_languages_cxx_SOURCES = tests/languages/threads.cc
+
+# `run` compiles the other programs itself, with whichever compilers the machine has.
 TESTS += tests/languages/run
 EXTRA_DIST += \
 	tests/languages/run \
-	tests/languages/threads.cc \
 	tests/languages/threads.go \
 	tests/languages/threads.js \
 	tests/languages/threads.pl \
@@ -12,4 +14,4 @@ EXTRA_DIST += \
 clean-local: clean-languages
 .PHONY: clean-languages
 clean-languages:
-	cd tests/languages 2>/dev/null || exit 0; rm -rf *.lock asan cxx go go-cache rust tsan
+	cd tests/languages 2>/dev/null || exit 0; rm -rf *.lock asan go go-cache rust tsan

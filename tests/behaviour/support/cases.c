@@ -24,7 +24,7 @@ static const char *error_name(int error)
 }
 
 /* Avoids stdio's locks and dprintf's stack, since a check may fail in a handler or on a tiny stack. */
-static void fail(const char *file, int line, const char *text, long got, const char *expected)
+void check_failed(const char *file, int line, const char *text, long got, const char *expected)
 {
     static char message[512];
     snprintf(message, sizeof message, "%s:%d: %s gave %ld (errno %s), expected %s\n", basename(file), line,
@@ -39,20 +39,20 @@ void check_equal(long got, long expected, const char *text, const char *file, in
         return;
     char number[24];
     snprintf(number, sizeof number, "%ld", expected);
-    fail(file, line, text, got, number);
+    check_failed(file, line, text, got, number);
 }
 
 int check_ok(long got, const char *text, const char *file, int line)
 {
     if (got < 0)
-        fail(file, line, text, got, "success");
+        check_failed(file, line, text, got, "success");
     return (int)got;
 }
 
 void check_fails(long got, int error, const char *text, const char *file, int line)
 {
     if (got != -1 || errno != error)
-        fail(file, line, text, got, error_name(error));
+        check_failed(file, line, text, got, error_name(error));
 }
 
 void require(bool present, const char *what)
