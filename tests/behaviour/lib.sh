@@ -109,6 +109,11 @@ expect_green() {
         fail "a task was bound: $(<"$work/report")"
 }
 
+expect_native_with_reason() {
+    expect_reported start mode = native
+    expect_reported start reason != ''
+}
+
 chosen() { # NAME
     local filter word
     for filter in "${filters[@]}"; do

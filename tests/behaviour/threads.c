@@ -6,6 +6,7 @@
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
+#include <sys/rseq.h>
 #include <ucontext.h>
 
 enum { CROWD = 200, TINY_STACK = 16 * 1024, OWN_STACK = 256 * 1024, WORK_MS = 40 };
@@ -292,6 +293,28 @@ CASE(tid_works_with_scheduling_queries)
     OK(sched_rr_get_interval(tids[0], &(struct timespec){0}));
     CHECK_EQ(OK(syscall(SYS_getpriority, PRIO_PROCESS, tids[0])), syscall(SYS_getpriority, PRIO_PROCESS, 0));
     CHECK(CPU_ISSET(OK(sched_getcpu()), &own));
+}
+
+static void expect_honest_rseq(void)
+{
+    const volatile struct rseq *area = (struct rseq *)((char *)__builtin_thread_pointer() + __rseq_offset);
+    for (int i = 0; i < CROWD / 10; i++) {
+        unsigned cpu;
+        usleep(100);
+        if (__rseq_size == 0 || (int)area->cpu_id < 0)
+            continue;
+        do
+            OK(syscall(SYS_getcpu, &cpu, NULL, NULL));
+        while (cpu != area->cpu_id);
+    }
+}
+
+/* The area either follows the thread from CPU to CPU, or says that it is not registered. */
+MAIN_CASE(rseq_area_is_never_stale)
+{
+    pthread_t other = start(expect_honest_rseq);
+    expect_honest_rseq();
+    join(other);
 }
 
 static void expect_name(pthread_t thread, const char *expected)

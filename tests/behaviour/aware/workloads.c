@@ -2,7 +2,10 @@
  */
 #include "tests/behaviour/calls.h"
 
+#include <linux/filter.h>
+#include <linux/seccomp.h>
 #include <sched.h>
+#include <sys/prctl.h>
 
 enum {
     IDLE_THREADS = 5000,
@@ -201,4 +204,19 @@ CASE(no_writable_code)
     CHECK(maps);
     for (char line[512]; fgets(line, sizeof line, maps);)
         CHECK(!strstr(line, " rwx"));
+}
+
+MAIN_CASE(own_filter_first)
+{
+    struct sock_filter allow = BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW);
+    OK(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0));
+    OK(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){1, &allow}));
+    run_thread(settle);
+}
+
+MAIN_CASE(code_may_not_change)
+{
+    enum { SET_MDWE = 65, REFUSE_EXEC_GAIN = 1 };
+    require(prctl(SET_MDWE, REFUSE_EXEC_GAIN, 0, 0, 0) == 0, "PR_SET_MDWE");
+    exec_self("ten_more_threads", environ);
 }

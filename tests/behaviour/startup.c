@@ -1,0 +1,106 @@
+/* Unusual beginnings: a thread before any constructor, and a process that is short of something. */
+#include "tests/behaviour/check.h"
+
+#include <sys/resource.h>
+
+enum { NOBODY = 65534, SPARE_ADDRESS_SPACE = 256 << 20 };
+static struct channel channel;
+static pthread_t early;
+
+static void read_once(void)
+{
+    expect(channel.near, "x");
+}
+
+static void start_early(int argc, char **argv)
+{
+    if (argc != 2 || strcmp(argv[1], "thread_before_constructors") != 0)
+        return;
+    channel = pipe_channel();
+    early = start(read_once);
+}
+
+__attribute__((section(".preinit_array"),
+               used)) static void (*const before_constructors)(int, char **) = start_early;
+
+MAIN_CASE(thread_before_constructors)
+{
+    settle();
+    put(channel.far, "x");
+    join(early);
+}
+
+static void start_from_handler(int number)
+{
+    run_thread(do_nothing);
+    count_signal(number);
+}
+
+MAIN_CASE(first_thread_started_in_a_handler)
+{
+    on_signal(SIGUSR1, start_from_handler, 0);
+    CHECK_ZERO(raise(SIGUSR1));
+    CHECK(signals_counted() == 1 && !is_blocked(SIGUSR1));
+    run_thread(settle);
+}
+
+MAIN_CASE(standard_descriptors_closed)
+{
+    OK(close(STDIN_FILENO));
+    OK(close(STDOUT_FILENO));
+    run_thread(settle);
+    channel = pipe_channel();
+    CHECK(channel.near == STDIN_FILENO && channel.far == STDOUT_FILENO);
+}
+
+MAIN_CASE(low_descriptor_limit)
+{
+    closefrom(3);
+    OK(setrlimit(RLIMIT_NOFILE, &(struct rlimit){64, 64}));
+    run_thread(settle);
+    for (int expected = 3; expected < 64; expected++)
+        CHECK_EQ(dup(0), expected);
+    run_thread(settle);
+}
+
+static void *return_at_once(void *argument)
+{
+    return argument;
+}
+
+CASE(no_address_space_for_a_stack)
+{
+    pthread_attr_t attributes;
+    pthread_t thread;
+    rlim_t limit = strtoul(read_text("/proc/self/statm"), NULL, 10) * getpagesize() + SPARE_ADDRESS_SPACE;
+    OK(setrlimit(RLIMIT_AS, &(struct rlimit){limit, limit}));
+    pthread_attr_init(&attributes);
+    CHECK_ZERO(pthread_attr_setstacksize(&attributes, 2L * SPARE_ADDRESS_SPACE));
+    CHECK_EQ(pthread_create(&thread, &attributes, return_at_once, NULL), EAGAIN);
+    run_thread(settle);
+}
+
+static atomic_bool released;
+
+static void spin(int unused)
+{
+    (void)unused;
+    expect(channel.near, "x");
+    while (!released) {
+    }
+}
+
+CASE(spinning_with_no_more_kernel_threads)
+{
+    enum { SPINNERS = 6 };
+    channel = unix_channel_of(SOCK_DGRAM);
+    start_group(SPINNERS, spin);
+    if (geteuid() == 0)
+        OK(setuid(NOBODY));
+    OK(setrlimit(RLIMIT_NPROC, &(struct rlimit){0, 0}));
+    for (int i = 0; i < SPINNERS; i++)
+        put(channel.far, "x");
+    settle();
+    released = true;
+    join_group();
+}
