@@ -183,13 +183,13 @@ struct task *worker_find_task(struct worker *worker)
     if (worker->sharing)
         store_relaxed(&worker->sharing, false);
     worker->now = clock_now();
-    for (bool slept = false;; slept = true) {
+    for (;;) {
         fire_timers(worker);
         take_injected(worker);
         task = worker_pop(worker);
         if (!task && steal(worker))
             task = worker_pop(worker);
-        if (task && slept)
+        if (task)
             monitor_resume();
         if (task || load_relaxed(&runtime.stopping))
             return task;

@@ -8,7 +8,7 @@ bool monitor_init(void);
 /* The body of its kernel thread. */
 void monitor_run(void);
 
-/* It sleeps while all workers do. A worker calls this between sleeping and running a task. */
+/* It sleeps while all workers do. A worker calls this between idling and running a task. */
 void monitor_resume(void);
 
 /* Has it look at once at the inject queue, the pool's orders and `runtime.stopping`. */
