@@ -77,6 +77,17 @@ void resource_pass_on(struct resource *resource, uint32_t event)
         wake_waiters(resource, event, false);
 }
 
+/* Call with the lock held. A reader or writer passes an event on only while the readiness lasts, and after a
+ * disarming no later event would reach the rest. */
+static void turn_into_watchers(struct resource *resource, struct list *list)
+{
+    list_for_each (link, list) {
+        list_remove(list, link);
+        list_append(&resource->watchers, link);
+        store_relaxed(&container_of(link, struct resource_waiter, link)->list, &resource->watchers);
+    }
+}
+
 static void disarm(struct resource *resource, int next_fd)
 {
     lock_acquire(&resource->lock);
@@ -85,7 +96,9 @@ static void disarm(struct resource *resource, int next_fd)
     resource->armed = 0;
     store_relaxed(&resource->generation, resource->generation + 1);
     store_ordered(&resource->fd, next_fd);
-    bool awaited = resource->watchers.first || resource->readers.first || resource->writers.first;
+    turn_into_watchers(resource, &resource->readers);
+    turn_into_watchers(resource, &resource->writers);
+    bool awaited = resource->watchers.first;
     uint64_t now = load_relaxed(&resource->readiness), closed = next_fd < 0 ? READY_SHUTDOWN : 0;
     while (!compare_swap(&resource->readiness, &now, (now + READY_TICK) | EPOLLIN | EPOLLOUT | closed)) {
     }
