@@ -10,6 +10,7 @@ TESTS =
 CLEANFILES =
 EXTRA_DIST = scripts
 
+include runtime/build.mk
 include cli/build.mk
 include bench/build.mk
 include tests/behaviour/build.mk
@@ -18,3 +19,4 @@ include tests/daemons/build.mk
 include tests/languages/build.mk
 include tests/soak/build.mk
 include tests/glibc/build.mk
+include tests/runtime/build.mk
