@@ -20,3 +20,4 @@ include tests/languages/build.mk
 include tests/soak/build.mk
 include tests/glibc/build.mk
 include tests/runtime/build.mk
+include tests/cli/build.mk

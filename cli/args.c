@@ -39,6 +39,24 @@ char *args_choice(const struct argp_state *state, const char *what, const char *
     usage_error(state, "%s takes one of %s, not '%s'", what, choices, text);
 }
 
+char *args_shell_command(const struct argp_state *state, const char *what, const char *text)
+{
+    GString *command = g_string_new(text);
+    g_string_replace(command, "\r\n", "\n", 0);
+    if (!*g_strstrip(command->str))
+        usage_error(state, "%s needs a command", what);
+    return g_string_free(command, false);
+}
+
+GRegex *args_regex(const struct argp_state *state, const char *what, const char *text)
+{
+    GError *error = NULL;
+    GRegex *regex = g_regex_new(text, G_REGEX_MULTILINE | G_REGEX_RAW, 0, &error);
+    if (!regex)
+        usage_error(state, "%s: %s", what, error->message);
+    return regex;
+}
+
 char **args_rest(struct argp_state *state)
 {
     char **rest = state->argv + state->next - 1;

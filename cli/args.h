@@ -3,6 +3,7 @@
 #pragma once
 
 #include <argp.h>
+#include <glib.h>
 
 long long args_number(const struct argp_state *state, const char *what, const char *text, long long least,
                       long long most);
@@ -12,6 +13,12 @@ double args_seconds(const struct argp_state *state, const char *what, const char
 
 /* The one of "first|second|..." that the text names in any letter case, for g_free. */
 char *args_choice(const struct argp_state *state, const char *what, const char *text, const char *choices);
+
+/* A command line for the shell that is not blank, with Windows line ends mended, for g_free. */
+char *args_shell_command(const struct argp_state *state, const char *what, const char *text);
+
+/* A Perl-style regular expression that matches bytes, with ^ and $ at every line. */
+GRegex *args_regex(const struct argp_state *state, const char *what, const char *text);
 
 /* For ARGP_KEY_ARG under ARGP_IN_ORDER: takes this argument and all that follow, options or not. */
 char **args_rest(struct argp_state *state);

@@ -10,6 +10,9 @@
 
 static const struct command *const commands[] = {
     &run_command,
+    &bench_command,
+    &check_command,
+    &agent_command,
 };
 
 const char *argp_program_version = "greenshim " PACKAGE_VERSION;
@@ -19,6 +22,9 @@ static const char doc[] = "Run the threads of an unmodified program as green thr
                           "Examples:\n"
                           "  greenshim run -- mariadbd --user=mysql\n"
                           "  greenshim run --workers 2 --report - -- ./server\n"
+                          "  greenshim bench --port 8080 --load 'wrk -d2 http://127.0.0.1:8080/' \\\n"
+                          "      -- ./server\n"
+                          "  greenshim check --seeds 50 -- ./program\n"
                           "\n"
                           "`greenshim COMMAND --help' describes one command.";
 
@@ -60,10 +66,11 @@ static struct choice choose_command(int argc, char **argv)
     struct argp_option help[G_N_ELEMENTS(commands) + 3] = {{.doc = "Commands:", .group = 1}};
     size_t count = 1;
     for (size_t i = 0; i < G_N_ELEMENTS(commands); i++)
-        help[count++] = (struct argp_option){.name = commands[i]->name,
-                                             .flags = OPTION_DOC | OPTION_NO_USAGE,
-                                             .doc = commands[i]->summary,
-                                             .group = (int)i + 1}; /* or argp sorts them by name */
+        if (commands[i]->summary)
+            help[count++] = (struct argp_option){.name = commands[i]->name,
+                                                 .flags = OPTION_DOC | OPTION_NO_USAGE,
+                                                 .doc = commands[i]->summary,
+                                                 .group = (int)i + 1}; /* or argp sorts them by name */
     help[count] = (struct argp_option){.doc = "Options:", .group = -1};
 
     struct argp argp = {.options = help, .parser = parse_option, .args_doc = "COMMAND [ARG...]", .doc = doc};

@@ -77,16 +77,25 @@ enum {
 #undef PATH
 };
 
-static const struct argp_option options[] = {
 #define NUMBER(NAME, flag, least, most, help) {#flag, KEY_##NAME, "N", 0, help, 0},
 #define CHOICE(NAME, flag, choices, help) {#flag, KEY_##NAME, choices, 0, help, 0},
+
+static const struct argp_option all_options[] = {
 #define PATH(NAME, flag, help) {#flag, KEY_##NAME, "FILE", 0, help, 0},
 #include "shim/options.def"
-#undef NUMBER
-#undef CHOICE
 #undef PATH
     {0},
 };
+
+static const struct argp_option tuning_options[] = {
+#define PATH(NAME, flag, help)
+#include "shim/options.def"
+#undef PATH
+    {0},
+};
+
+#undef NUMBER
+#undef CHOICE
 
 /* Absolute, since daemons change their folder. */
 static char *path_value(const struct argp_state *state, const char *flag, const char *text)
@@ -123,4 +132,5 @@ static error_t parse_option(int key, char *arg, struct argp_state *state)
     }
 }
 
-const struct argp preload_argp = {.options = options, .parser = parse_option};
+const struct argp preload_argp = {.options = all_options, .parser = parse_option};
+const struct argp preload_tuning_argp = {.options = tuning_options, .parser = parse_option};

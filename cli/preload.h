@@ -19,3 +19,6 @@ char **preload_remove(char **environment);
 /* A child parser with a flag for each line of the library's option table. Its input is the address of
  * an environment, in which it sets the GREENSHIM_ variables. */
 extern const struct argp preload_argp;
+
+/* The same without the flags that name files, for commands that read those files themselves. */
+extern const struct argp preload_tuning_argp;
