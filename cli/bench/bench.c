@@ -181,5 +181,4 @@ static int bench_main(int argc, char **argv)
     return harness_finish(good && written ? EXIT_SUCCESS : EXIT_FAILURE);
 }
 
-const struct command bench_command = {"bench", "Measure whether a daemon or a command is faster green",
-                                      bench_main};
+const struct command bench_command = {"bench", "Measure whether a program is faster green", bench_main};

@@ -69,7 +69,7 @@ static const struct argp_option options[] = {
     {.doc = "Reports (- is stdout):", .group = 3},
     {"json", KEY_JSON, "FILE", 0, "Every round's figures, and the results", 0},
     {"markdown", KEY_MARKDOWN, "FILE", 0, "The verdict and the table", 0},
-    {"html", KEY_HTML, "FILE", 0, "One self-contained page with plots (needs gnuplot)", 0},
+    {"html", KEY_HTML, "FILE", 0, "A self-contained page with plots from gnuplot", 0},
     {0},
 };
 

@@ -171,5 +171,4 @@ static int check_main(int argc, char **argv)
     return harness_finish(written ? status : EXIT_USAGE);
 }
 
-const struct command check_command = {
-    "check", "Compare native and green runs in a sandbox, and look for races", check_main};
+const struct command check_command = {"check", "Test in a sandbox whether it is still right", check_main};

@@ -81,7 +81,8 @@ static void add_mounts(GStrvBuilder *words, const struct sandbox *sandbox)
         add_current_folder(words, sandbox);
     else
         ADD(words, "--ro-bind", "/", "/");
-    ADD(words, "--proc", "/proc", "--dev", "/dev", "--perms", "1777", "--tmpfs", "/dev/shm");
+    ADD(words, "--proc", "/proc", "--ro-bind", "/proc/sys", "/proc/sys"); /* or root could write there */
+    ADD(words, "--dev", "/dev", "--perms", "1777", "--tmpfs", "/dev/shm");
     ADD(words, "--tmpfs", "/run", "--bind", sandbox->tmp, "/tmp");
     for (guint i = 0; i < sandbox->programs->len; i++)
         ADD(words, "--ro-bind", sandbox->programs->pdata[i], sandbox->programs->pdata[i]);
@@ -149,7 +150,7 @@ bool sandbox_run(const struct sandbox *sandbox, char *const *command, char **env
 
 static bool is_small_enough_to_copy(char **environment, struct failure *failure)
 {
-    if (!run_tool((char *[]){"du", "-sxm", ".", NULL}, environment, "measuring the current folder",
+    if (!run_tool(SHELL_ARGV("du -sxm . 2>/dev/null || true"), environment, "measuring the current folder",
                   setup_limit, failure))
         return false;
     g_autofree char *log = scratch_path("tool.log");
