@@ -120,15 +120,26 @@ static _Noreturn void begin(void *argument)
     retire(carrier);
 }
 
+/* Call with the pool's lock held. The kernel clears `tid` a moment before it stops counting the thread, so
+ * ask the kernel itself. */
+static bool has_left(struct carrier *carrier)
+{
+    if (carrier->last_tid && !load_acquire(&carrier->tid) &&
+        sys(tgkill, pool->first->tid, carrier->last_tid, 0) != 0)
+        carrier->last_tid = 0;
+    return !carrier->last_tid;
+}
+
 /* Call with the pool's lock held. Below the structure lie the idle stack and then the signal stack. */
 static struct carrier *allocate(void)
 {
-    list_for_each (link, &pool->gone) {
-        struct carrier *carrier = container_of(link, struct carrier, link);
-        if (!load_acquire(&carrier->tid)) {
-            list_remove(&pool->gone, link);
-            return carrier;
-        }
+    struct link *unused = NULL;
+    list_for_each (link, &pool->gone) /* all of them, since the new thread may get one of their old tids */
+        if (has_left(container_of(link, struct carrier, link)))
+            unused = link;
+    if (unused) {
+        list_remove(&pool->gone, unused);
+        return container_of(unused, struct carrier, link);
     }
     char *memory = memory_take((size_t)2 * CARRIER_STACK_BYTES + runtime.host.carrier_size);
     if (!memory)
@@ -190,6 +201,7 @@ long carrier_start(enum carrier_role role, void (*service)(void), struct carrier
         result = start_thread(carrier);
     }
     if (result > 0) {
+        carrier->last_tid = (int)result;
         count_living();
         *started = carrier;
     } else if (carrier) {
@@ -277,28 +289,32 @@ void carrier_dismiss(struct carrier *carrier)
     ring_doorbell(carrier);
 }
 
-/* The kernel clears `tid` a moment before it stops counting the thread, so ask the kernel itself. */
-static bool is_in_process(const struct carrier *carrier, int tid)
+static bool is_a_home(const struct carrier *carrier)
 {
-    return load_acquire(&carrier->tid) || (tid && sys(tgkill, pool->first->tid, tid, 0) == 0);
+    for_each_task (task)
+        if (load_acquire(&task->home) == carrier)
+            return true;
+    return false;
+}
+
+static bool any_must_leave(void)
+{
+    bool any = false;
+    lock_acquire(&pool->lock);
+    for_each_carrier (carrier)
+        any = any || (carrier != carrier_self() && carrier != pool->first && !has_left(carrier) &&
+                      !(carrier->role == CARRIER_BOUND && is_a_home(carrier)));
+    lock_release(&pool->lock);
+    return any;
 }
 
 void carriers_await_exit(void)
 {
-    for (bool again = true; again;) {
-        again = false;
-        for_each_carrier (carrier) {
-            int tid = load_acquire(&carrier->tid);
-            if (carrier == carrier_self() || carrier == pool->first)
-                continue;
-            for (unsigned turns = 0; is_in_process(carrier, tid); back_off(&turns)) {
-                if (carrier->role == CARRIER_BOUND && !carrier->dismissed)
-                    break;
-                again = true;
-                worker_rouse_one();
-                monitor_summon();
+    for (unsigned turns = 0; any_must_leave(); back_off(&turns)) {
+        worker_rouse_one();
+        monitor_summon();
+        for_each_carrier (carrier)
+            if (load_relaxed(&carrier->spare))
                 ring_doorbell(carrier);
-            }
-        }
     }
 }

@@ -43,6 +43,7 @@ struct carrier {
     struct counters counters;
 
     int tid;            /* set and cleared by the kernel */
+    int last_tid;       /* stays until the thread is known to have left, under the pool's lock */
     uint32_t doorbell;  /* it sleeps on this for a worker or a guest */
     struct task *guest; /* a bound task that is ready to arrive; any thread sets */
     bool spare;         /* in the pool's list, under its lock */
@@ -84,7 +85,7 @@ void carrier_dismiss(struct carrier *carrier);
 /* The monitor calls this, to start the spares that bound tasks want. */
 void carrier_supply(void);
 
-/* Returns when every kernel thread but the caller has left the process. */
+/* Returns when every kernel thread has left the process, but the caller and the homes of live tasks. */
 void carriers_await_exit(void);
 
 /* A stack for the host's signal handlers. */

@@ -100,8 +100,6 @@ void finish_runtime(void)
     join_all();
     nap_until(!task_after(task_self()));
     runtime_stop();
-    nap_until(living_carriers() == 1); /* runtime_stop does not wait for a bound carrier */
-    runtime_stop();
     forget_all_frames();
     runtime_release();
     close(reactor_fds[0]);

@@ -8,10 +8,11 @@ SUITE(runtime);
 
 static uint32_t ran;
 
-static void hand_off_and_count(intptr_t unused)
+static void hand_off_and_count(intptr_t index)
 {
-    (void)unused;
     task_hand_off();
+    if (index == 1)
+        bind_self();
     fetch_add(&ran, 1);
 }
 
@@ -37,6 +38,8 @@ Test(runtime, stop_leaves_no_thread_and_it_can_start_again)
         start_runtime(4);
         spawn_many(hand_off_and_count, TASKS);
         join_all();
+        while (task_after(task_self()))
+            sys(sched_yield);
         runtime_stop();
         cr_assert_eq(kernel_threads(), before, "round %d", round);
         finish_runtime();
