@@ -1,6 +1,6 @@
 # Code inside the host process: see runtime/base.h. These come after the user's CFLAGS, which may not undo them.
 injected_flags = -fPIC -fvisibility=hidden -mgeneral-regs-only -fno-stack-protector -U_FORTIFY_SOURCE \
-	-fcf-protection=none -fno-strict-aliasing -fasynchronous-unwind-tables -fno-tree-loop-distribute-patterns
+	-fcf-protection=none -fno-strict-aliasing -fasynchronous-unwind-tables -fno-builtin
 
 runtime_sources = \
 	runtime/arch/x86_64/cpu.h runtime/arch/x86_64/switch.S runtime/arch/x86_64/syscall.h \

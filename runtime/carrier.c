@@ -230,8 +230,9 @@ static struct carrier *take_spare(enum carrier_role role)
 void carrier_supply(void)
 {
     for (; load_acquire(&pool->wanted); fetch_sub(&pool->wanted, 1)) {
-        struct carrier *carrier;
-        if (carrier_start(CARRIER_POOL, NULL, &carrier) < 0)
+        struct carrier *carrier = NULL;
+        carrier_start(CARRIER_POOL, NULL, &carrier);
+        if (!carrier)
             continue;
         lock_acquire(&pool->lock);
         join_spares(carrier);

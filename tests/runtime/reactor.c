@@ -202,7 +202,7 @@ enum { STREAM_BYTES = 2 << 20 };
 static void stream(intptr_t index)
 {
     bool reading = index < 2;
-    uint8_t buffer[3001];
+    uint8_t buffer[3001] = {0};
     for (long at = 0, count; at < STREAM_BYTES; at += count) {
         long size = LESSER((long)sizeof buffer, STREAM_BYTES - at);
         for (long i = 0; i < size && !reading; i++)
