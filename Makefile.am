@@ -21,3 +21,4 @@ include tests/soak/build.mk
 include tests/glibc/build.mk
 include tests/runtime/build.mk
 include tests/cli/build.mk
+include tests/model/build.mk
