@@ -26,7 +26,7 @@ AC_COMPILE_IFELSE([AC_LANG_SOURCE([[
 AC_CHECK_LIB([Zydis], [ZydisDecoderDecodeInstruction], [:],
   [AC_MSG_ERROR([greenshim needs Zydis 4 (Debian and Ubuntu: libzydis-dev)])])
 
-PKG_CHECK_MODULES([CLI_DEPS], [glib-2.0 >= 2.68 gsl jansson libdw libelf], [],
+PKG_CHECK_MODULES([CLI_DEPS], [glib-2.0 >= 2.68 gsl jansson libdw libelf libseccomp libunwind-generic ncursesw], [],
   [AC_MSG_ERROR([the greenshim command needs more libraries (see scripts/packages.txt): $CLI_DEPS_PKG_ERRORS])])
 
 PKG_CHECK_MODULES([CRITERION], [criterion], [have_criterion=yes], [have_criterion=no])

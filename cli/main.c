@@ -10,6 +10,10 @@
 
 static const struct command *const commands[] = {
     &run_command,
+    &dump_command,
+    &stats_command,
+    &top_command,
+    &trace_command,
     &bench_command,
     &check_command,
     &agent_command,
