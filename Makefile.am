@@ -13,6 +13,7 @@ EXTRA_DIST = scripts
 include runtime/build.mk
 include cli/build.mk
 include cli/inspect/build.mk
+include cli/man/build.mk
 include bench/build.mk
 include tests/behaviour/build.mk
 include tests/differential/build.mk

@@ -32,7 +32,7 @@ static char *script_interpreter(const char *path)
     return script ? g_strndup(name, strcspn(name, " \t\n")) : NULL;
 }
 
-static char *executed_file(const char *path)
+char *binary_executed_file(const char *path)
 {
     char *file = g_strdup(path);
     for (int depth = 0; depth < MAX_SCRIPT_DEPTH; depth++) {
@@ -121,7 +121,7 @@ static const char *privilege_gained(const char *file)
 
 enum obstacle binary_obstacle(const char *path, char **why)
 {
-    g_autofree char *file = executed_file(path);
+    g_autofree char *file = binary_executed_file(path);
     enum obstacle obstacle = elf_obstacle(file, why);
     if (obstacle != OBSTACLE_NONE)
         return obstacle;

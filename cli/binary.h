@@ -12,3 +12,6 @@ enum obstacle {
 /* Looks at the file, or at its interpreter if it is a script. With an obstacle, *why gets a sentence
  * for g_free, such as "/bin/busybox is statically linked". */
 enum obstacle binary_obstacle(const char *path, char **why);
+
+/* The file itself, or its interpreter if it is a script, for g_free. */
+char *binary_executed_file(const char *path);

@@ -16,6 +16,7 @@ extern const struct command dump_command;
 extern const struct command stats_command;
 extern const struct command top_command;
 extern const struct command trace_command;
+extern const struct command doctor_command;
 extern const struct command bench_command;
 extern const struct command check_command;
 extern const struct command agent_command;

@@ -14,6 +14,7 @@ static const struct command *const commands[] = {
     &stats_command,
     &top_command,
     &trace_command,
+    &doctor_command,
     &bench_command,
     &check_command,
     &agent_command,

@@ -5,6 +5,9 @@ cli_libcli_a_SOURCES += \
 	cli/inspect/backtrace.c cli/inspect/backtrace.h \
 	cli/inspect/board.c cli/inspect/board.h \
 	cli/inspect/core.c cli/inspect/core.h \
+	cli/inspect/doctor.c cli/inspect/doctor.h \
+	cli/inspect/doctor_program.c \
+	cli/inspect/doctor_system.c \
 	cli/inspect/dump.c \
 	cli/inspect/figures.c cli/inspect/figures.h \
 	cli/inspect/files.c cli/inspect/files.h \
@@ -32,3 +35,14 @@ cli_libcli_a_SOURCES += \
 	cli/inspect/unwind.c cli/inspect/unwind.h \
 	cli/inspect/wait.c cli/inspect/wait.h \
 	cli/inspect/words.c cli/inspect/words.h
+
+# gdb loads the link by itself if the prefix is its own, and the script anywhere with `source`.
+dist_pkgdata_DATA = cli/inspect/greenshim-gdb.py
+gdb_auto_load = $(DESTDIR)$(datadir)/gdb/auto-load$(libdir)
+
+install-data-local:
+	$(MKDIR_P) '$(gdb_auto_load)'
+	ln -sfr '$(DESTDIR)$(pkgdatadir)/greenshim-gdb.py' '$(gdb_auto_load)/libgreenshim.so-gdb.py'
+
+uninstall-local:
+	rm -f '$(gdb_auto_load)/libgreenshim.so-gdb.py'

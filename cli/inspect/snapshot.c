@@ -48,6 +48,7 @@ static void fill_task(struct task_copy *task, const struct thread *thread)
 {
     memcpy(&task->thread, thread, sizeof *thread);
     memcpy(task->name, thread->task.name, TASK_NAME_SIZE);
+    task->copied_at = monotonic_now();
 }
 
 static void add_task(struct snapshot *snapshot, const struct thread *thread, uintptr_t address)
@@ -206,7 +207,7 @@ uint64_t snapshot_task_age(const struct snapshot *snapshot, const struct task_co
 {
     const struct task *copy = &task->thread.task;
     bool is_noted = copy->since && !(copy->home && task_state(task) == TASK_RUNNING);
-    return is_noted ? time_until(snapshot->now, copy->since) : NEVER;
+    return is_noted ? time_until(snapshot_task_time(snapshot, task), copy->since) : NEVER;
 }
 
 uint64_t snapshot_task_cpu_time(const struct snapshot *snapshot, const struct task_copy *task)

@@ -8,6 +8,7 @@
 struct task_copy {
     struct thread thread;
     uintptr_t address;
+    uint64_t copied_at;
     char name[TASK_NAME_SIZE + 1];
 };
 
@@ -56,6 +57,12 @@ static inline int task_tid(const struct task_copy *task)
 static inline enum task_state task_state(const struct task_copy *task)
 {
     return task_state_of(&task->thread.task);
+}
+
+/* The time at which the copy was true. */
+static inline uint64_t snapshot_task_time(const struct snapshot *snapshot, const struct task_copy *task)
+{
+    return snapshot->target->core ? snapshot->now : task->copied_at;
 }
 
 /* Roughly how long it has been in its state, in ns; NEVER if that is not known. */

@@ -69,14 +69,16 @@ struct target *target_open_process(int pid, char **why)
         fail(why, "no process has pid %d%s", pid, pid >= TASK_FIRST_TID ? " (is it the tid of a task?)" : "");
         return NULL;
     }
-    g_autoptr(Target) target = g_new0(struct target, 1);
+    struct target *target = g_new0(struct target, 1);
     target->pid = leader;
     target->command = proc_text(leader, "comm") ?: g_strdup("");
     target->label = g_strdup_printf("process %d (%s)", leader, target->command);
-    if (!check_access(target, why))
+    if (!check_access(target, why)) {
+        target_close(target);
         return NULL;
+    }
     target_rescan(target);
-    return g_steal_pointer(&target);
+    return target;
 }
 
 struct target *target_open_core(const char *path, char **why)
@@ -84,14 +86,14 @@ struct target *target_open_core(const char *path, char **why)
     struct core *core = core_open(path, why);
     if (!core)
         return NULL;
-    g_autoptr(Target) target = g_new0(struct target, 1);
+    struct target *target = g_new0(struct target, 1);
     target->core = core;
     target->pid = core->pid;
     target->command = g_strdup(core->command);
     target->label = g_strdup_printf("the core of process %d (%s)", core->pid, core->command);
     modules_scan_core(&target->modules, core->elf);
     find_library(target);
-    return g_steal_pointer(&target);
+    return target;
 }
 
 void target_close(struct target *target)

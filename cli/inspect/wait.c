@@ -83,7 +83,7 @@ struct wait wait_of(const struct wait_context *context, const struct task_copy *
     wait.call = call_name(frame_call_number(&frame));
     if (task_state(task) == TASK_PARKED && copy->wait_deadline != NEVER) {
         wait.has_timeout = true;
-        wait.time_left = time_until(copy->wait_deadline, context->snapshot->now);
+        wait.time_left = time_until(copy->wait_deadline, snapshot_task_time(context->snapshot, task));
     }
     set_object(&wait, context, copy, &frame);
     if (wait.fd >= 0 && context->files)
