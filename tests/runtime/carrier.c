@@ -134,13 +134,15 @@ static void bind_a_child(intptr_t unused)
 {
     (void)unused;
     bind_self();
-    sys(setpriority, 0, 0, 19);
+    long usual = sys(getpriority, 0, 0); /* 20 less the nice value */
+    check(sys(setpriority, 0, 0, 20 - usual + 1) == 0);
     for (int i = 0; i < 4; i++)
         task_launch(bind_other(prepare(wait_then_stay, 0)));
-    long own = sys(getpriority, 0, 0), first = sys(getpriority, 0, runtime.pool.first->tid);
-    for_each_carrier (carrier)
-        if (carrier->tid)
-            check(sys(getpriority, 0, carrier->tid) == (carrier == carrier_self() ? own : first));
+    for_each_carrier (carrier) {
+        int tid = load_acquire(&carrier->tid);
+        long priority = tid && carrier != carrier_self() ? sys(getpriority, 0, tid) : -ESRCH;
+        check(priority == usual || priority == -ESRCH);
+    }
     count_up(&released);
 }
 

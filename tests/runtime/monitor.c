@@ -47,7 +47,8 @@ static void arrive_after(intptr_t delay)
 static void spin_before_lifo_slot_and_timer(intptr_t unused)
 {
     (void)unused;
-    await_parked(spawn(arrive_after, 50 * MILLISECOND));
+    spawn(arrive_after, 20 * MILLISECOND);
+    task_yield();
     spawn(arrive_after, 0);
     spin_until_count(&arrived, 2);
 }
