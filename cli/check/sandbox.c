@@ -10,7 +10,7 @@
 
 #define ADD(words, ...) add_words(words, (const char *const[]){__VA_ARGS__, NULL})
 
-enum { MAX_COPY_MIB = 256 };
+enum { MAX_COPY_MIB = 256, MAX_ATTEMPTS = 5 };
 
 static const double setup_limit = 30;
 
@@ -57,24 +57,37 @@ static void add_current_folder(GStrvBuilder *words, const struct sandbox *sandbo
         ADD(words, "--overlay-src", sandbox->folder, "--overlay", sandbox->written, work, sandbox->folder);
 }
 
-/* A read-only mount does not stop a connection to a socket on it, so those that exist are covered. */
-static void add_socket_covers(GStrvBuilder *words, const struct sandbox *sandbox)
+static bool is_socket(const char *path)
 {
+    struct stat status;
+    return stat(path, &status) == 0 && S_ISSOCK(status.st_mode);
+}
+
+/* A read-only mount does not stop a connection to a socket on it, so these have to be covered. */
+static char **visible_sockets(const struct sandbox *sandbox)
+{
+    g_autoptr(GStrvBuilder) sockets = g_strv_builder_new();
     g_autofree char *table = NULL;
     g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
     g_file_get_contents("/proc/net/unix", &table, NULL, NULL);
     for (char *rest = table, *line; (line = strsep(&rest, "\n"));) {
         char *name = strstr(line, " /");
         g_autofree char *path = name && g_hash_table_add(seen, name) ? realpath(name + 1, NULL) : NULL;
-        struct stat status;
-        if (path && stat(path, &status) == 0 && S_ISSOCK(status.st_mode) && !is_hidden(path) &&
-            !is_within(path, sandbox->folder))
-            ADD(words, "--ro-bind", "/dev/null", path);
+        if (path && is_socket(path) && !is_hidden(path) && !is_within(path, sandbox->folder))
+            g_strv_builder_add(sockets, path);
     }
+    return g_strv_builder_end(sockets);
+}
+
+static bool all_still_there(char **sockets)
+{
+    while (*sockets && is_socket(*sockets))
+        sockets++;
+    return !*sockets;
 }
 
 /* Later mounts lie on top of earlier ones. */
-static void add_mounts(GStrvBuilder *words, const struct sandbox *sandbox)
+static void add_mounts(GStrvBuilder *words, const struct sandbox *sandbox, char **sockets)
 {
     bool folder_is_root = strcmp(sandbox->folder, "/") == 0;
     if (folder_is_root)
@@ -88,7 +101,8 @@ static void add_mounts(GStrvBuilder *words, const struct sandbox *sandbox)
         ADD(words, "--ro-bind", sandbox->programs->pdata[i], sandbox->programs->pdata[i]);
     if (!folder_is_root)
         add_current_folder(words, sandbox);
-    add_socket_covers(words, sandbox);
+    while (*sockets)
+        ADD(words, "--ro-bind", "/dev/null", *sockets++);
     ADD(words, "--dir", SANDBOX_HOME, "--ro-bind", preload_own_path(), SANDBOX_GREENSHIM, "--ro-bind",
         sandbox->library, SANDBOX_LIBRARY, "--bind", sandbox->exchange, SANDBOX_EXCHANGE);
 }
@@ -128,8 +142,8 @@ static bool run_tool(char **argv, char **environment, const char *what, double l
     return job_run(&spec, what, limit, failure);
 }
 
-bool sandbox_run(const struct sandbox *sandbox, char *const *command, char **environment, double limit,
-                 struct failure *failure)
+static bool run_once(const struct sandbox *sandbox, char **sockets, char *const *command, char **environment,
+                     double limit, struct failure *failure)
 {
     if (!make_folders(sandbox))
         return fail(failure, NULL, "cannot make the sandbox's folders in %s: %s", sandbox->root,
@@ -141,11 +155,25 @@ bool sandbox_run(const struct sandbox *sandbox, char *const *command, char **env
     g_autoptr(GStrvBuilder) words = g_strv_builder_new();
     ADD(words, "bwrap");
     add_isolation(words);
-    add_mounts(words, sandbox);
+    add_mounts(words, sandbox, sockets);
     ADD(words, "--chdir", sandbox->folder, "--unsetenv", "TMPDIR", "--");
     add_words(words, (const char *const *)command);
     g_auto(GStrv) argv = g_strv_builder_end(words);
     return run_tool(argv, environment, "the sandbox", limit + setup_limit, failure);
+}
+
+/* bubblewrap gives up if a socket that it is to cover has just been removed. */
+bool sandbox_run(const struct sandbox *sandbox, char *const *command, char **environment, double limit,
+                 struct failure *failure)
+{
+    for (int attempt = 1;; attempt++) {
+        g_auto(GStrv) sockets = visible_sockets(sandbox);
+        if (run_once(sandbox, sockets, command, environment, limit, failure))
+            return true;
+        if (attempt == MAX_ATTEMPTS || all_still_there(sockets))
+            return false;
+        failure_clear(failure);
+    }
 }
 
 static bool is_small_enough_to_copy(char **environment, struct failure *failure)
