@@ -17,7 +17,8 @@
 enum { ARG_NUMBERS = 1, ARG_READY, ARG_TEST, ARG_COMMAND };
 #define NUMBERS "[b b i f f i f]"
 
-enum { MAX_OUTPUT_MIB = 256, SHELL_CANNOT_EXECUTE = 126, SHELL_NOT_FOUND = 127 };
+enum { MAX_OUTPUT_MIB = 256, MAX_DUMP_BYTES = 64 << 20 };
+enum { SHELL_CANNOT_EXECUTE = 126, SHELL_NOT_FOUND = 127 };
 
 static const double stop_limit = 20, straggler_limit = 1, dump_limit = 10, death_notice = 0.2;
 static const double least_work = 0.005; /* CPU seconds that count as a sign of life */
@@ -30,7 +31,8 @@ struct agent {
     struct job_spec spec;
     struct job program;
     char **native_environment;
-    double busy_at, cpu_then;
+    double busy_at, cpu_then; /* the last sign of life */
+    bool stuck;
     json_t *result;
     struct failure failure;
 };
@@ -72,21 +74,6 @@ static bool printed_too_much(void)
     return false;
 }
 
-static bool is_idle(struct agent *agent)
-{
-    double cpu = tree_usage(getpid()).cpu_seconds, now = harness_now();
-    if (agent->busy_at == 0 || cpu > agent->cpu_then + least_work) {
-        agent->busy_at = now;
-        agent->cpu_then = cpu;
-    }
-    return agent->order.idle_limit > 0 && now - agent->busy_at > agent->order.idle_limit;
-}
-
-static bool is_promising(void *agent)
-{
-    return !printed_too_much() && !is_idle(agent);
-}
-
 static bool went_green(const json_t *lines, pid_t pid)
 {
     size_t i;
@@ -97,14 +84,14 @@ static bool went_green(const json_t *lines, pid_t pid)
     return false;
 }
 
-static void dump_tasks(struct agent *agent)
+static void dump_tasks(struct agent *agent, const char *options)
 {
     json_auto_t *lines = evidence_read(IN_EXCHANGE(AGENT_REPORT));
     g_autoptr(GArray) tree = tree_list(agent->program.keeper);
     g_autoptr(GString) script = g_string_new(NULL);
     for (guint i = 0; i < tree->len; i++)
         if (went_green(lines, g_array_index(tree, struct process, i).pid))
-            g_string_append_printf(script, "%s dump %d\n", SANDBOX_GREENSHIM,
+            g_string_append_printf(script, "%s dump %s %d\n", SANDBOX_GREENSHIM, options,
                                    g_array_index(tree, struct process, i).pid);
     struct job_spec spec = {SHELL_ARGV(script->str), agent->native_environment, IN_EXCHANGE(AGENT_DUMP), NULL,
                             NULL};
@@ -113,10 +100,40 @@ static void dump_tasks(struct agent *agent)
     failure_clear(&told_in_the_dump);
 }
 
+/* A schedule may lead a sound program into a long timed wait that native runs never enter. */
+static bool waits_for_a_timer(struct agent *agent)
+{
+    dump_tasks(agent, "--json");
+    g_autoptr(GString) dump = read_file_end(IN_EXCHANGE(AGENT_DUMP), MAX_DUMP_BYTES);
+    unlink(IN_EXCHANGE(AGENT_DUMP));
+    return strstr(dump->str, "\"seconds_left\":") && !strstr(dump->str, "\"deadlocks\":[[");
+}
+
+static bool is_stuck(struct agent *agent)
+{
+    double cpu = tree_usage(getpid()).cpu_seconds;
+    if (agent->busy_at > 0 && cpu < agent->cpu_then + least_work) {
+        if (agent->order.idle_limit == 0 || harness_now() - agent->busy_at < agent->order.idle_limit)
+            return false;
+        if (!waits_for_a_timer(agent))
+            return true;
+    }
+    agent->busy_at = harness_now();
+    agent->cpu_then = cpu;
+    return false;
+}
+
+static bool is_promising(void *context)
+{
+    struct agent *agent = context;
+    agent->stuck = is_stuck(agent);
+    return !agent->stuck && !printed_too_much();
+}
+
 static void note_hang(struct agent *agent, char *why)
 {
     set_text(agent, "hang", why);
-    dump_tasks(agent);
+    dump_tasks(agent, "");
 }
 
 /* Waits for the program or for the test, and says whether it ended by itself. */
@@ -128,7 +145,7 @@ static bool await_result(struct agent *agent, struct job *job, const char *what)
     if (exited) {
         set_text(agent, "status", job_describe_status(job->news.status));
         json_object_set_new(agent->result, "passed", json_boolean(job->news.status == 0));
-    } else if (is_idle(agent)) {
+    } else if (agent->stuck) {
         note_hang(agent, g_strdup_printf("%s sat idle for %.1f s, far longer than a whole native run takes",
                                          what, agent->order.idle_limit));
     } else {
@@ -167,7 +184,7 @@ static void watch_daemon(struct agent *agent)
     if (!daemon_start(daemon, &agent->spec, &agent->readiness, &agent->failure))
         return;
     if (!daemon_await(daemon, &agent->spec, &agent->readiness, agent->native_environment, &agent->failure)) {
-        dump_tasks(agent);
+        dump_tasks(agent, "");
         return;
     }
     if (!run_test(agent))
@@ -178,7 +195,7 @@ static void watch_daemon(struct agent *agent)
         set_text(agent, "daemon", job_describe_status(status));
     } else {
         set_text(agent, "daemon", g_strdup_printf("was still running after %g s", limit));
-        dump_tasks(agent);
+        dump_tasks(agent, "");
     }
 }
 

@@ -11,6 +11,7 @@
 static char *describe_place(const char *object, const char *offset)
 {
     static const Dwfl_Callbacks callbacks = {.find_debuginfo = dwfl_standard_find_debuginfo};
+    g_unsetenv("DEBUGINFOD_URLS"); /* a check stays off the network */
     Dwfl *dwfl = dwfl_begin(&callbacks);
     Dwfl_Module *module = g_file_test(object, G_FILE_TEST_IS_REGULAR)
                               ? dwfl_report_elf(dwfl, object, object, -1, 0, true)

@@ -15,22 +15,22 @@
 enum { MAX_SEEDS = 1000000 };
 enum { KEY_SEEDS = 0x100, KEY_TEST, KEY_TIMEOUT, KEY_IGNORE, KEY_JSON, KEY_JUNIT };
 
+#define WORKERS_TEXT G_STRINGIFY(DEFAULT_WORKERS)
+#define LIMIT_TEXT G_STRINGIFY(DEFAULT_LIMIT)
+
 static const char doc[] =
     "Is it still right on green threads? Runs COMMAND natively and green, on one worker and on several "
-    "(" G_STRINGIFY(
-        DEFAULT_WORKERS) ", or --workers), each time in a fresh sandbox, and compares its exit status, "
-                         "its output and the files that it writes. For a daemon, compares the results of "
-                         "--test and its exit on "
-                         "SIGTERM."
-                         "\v"
-                         "Examples:\n"
-                         "  greenshim check -- ./program input.txt\n"
-                         "  greenshim check --seeds 50 -- ./program     look for races\n"
-                         "  greenshim check --seed 17 -- ./program      replay one seed\n"
-                         "  greenshim check --port 8080 --test ./client-tests -- ./daemon\n"
-                         "\n"
-                         "Exit status: 0 if it is the same; 1 for a difference or a failing seed; 2 if it "
-                         "could not be checked.";
+    "(" WORKERS_TEXT ", or --workers), each time in a fresh sandbox, and compares its exit status, its "
+    "output and the files that it writes. For a daemon, compares the results of --test and its exit on "
+    "SIGTERM."
+    "\v"
+    "Examples:\n"
+    "  greenshim check -- ./program input.txt\n"
+    "  greenshim check --seeds 50 -- ./program     look for races\n"
+    "  greenshim check --seed 17 -- ./program      replay one seed\n"
+    "  greenshim check --port 8080 --test ./client-tests -- ./daemon\n"
+    "\n"
+    "Exit status: 0 if it is the same; 1 for a difference or a failing seed; 2 if it could not be checked.";
 
 static const struct argp_option options[] = {
     {.doc = "What to check:", .group = 1},
@@ -39,9 +39,8 @@ static const struct argp_option options[] = {
     {"ignore", KEY_IGNORE, "REGEX", 0, "Leave out the lines and the files' names that match. May be repeated",
      0},
     {"timeout", KEY_TIMEOUT, "TIME", 0,
-     "A run that takes longer has hung (default: " G_STRINGIFY(
-         DEFAULT_LIMIT) "s, or sooner if it is idle for much "
-                        "longer than a native run takes)",
+     "A run that takes longer has hung (default: " LIMIT_TEXT "s, or sooner if it is idle for much longer "
+     "than a native run takes)",
      0},
     {.doc = "For a daemon:", .group = 2},
     {"test", KEY_TEST, "COMMAND", 0, "The shell command that tests it, run natively in the same sandbox", 0},
