@@ -1,7 +1,8 @@
 # The subcommands that look into a process from outside. libstdc++ demangles names.
 CLI_LDADD += -lstdc++
 
-cli_libcli_a_SOURCES += \
+cli_libcli_a_SOURCES += $(inspect_sources)
+inspect_sources = \
 	cli/inspect/backtrace.c cli/inspect/backtrace.h \
 	cli/inspect/board.c cli/inspect/board.h \
 	cli/inspect/core.c cli/inspect/core.h \
@@ -12,6 +13,7 @@ cli_libcli_a_SOURCES += \
 	cli/inspect/figures.c cli/inspect/figures.h \
 	cli/inspect/files.c cli/inspect/files.h \
 	cli/inspect/halt.c cli/inspect/halt.h \
+	cli/inspect/jit.c cli/inspect/jit.h \
 	cli/inspect/json.h \
 	cli/inspect/locks.c cli/inspect/locks.h \
 	cli/inspect/modules.c cli/inspect/modules.h \

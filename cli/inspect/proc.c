@@ -53,8 +53,7 @@ char *proc_variable(int pid, const char *name)
     return NULL;
 }
 
-/* 0 for a thread of our own namespace. */
-static int inner_tid(int tid)
+int proc_inner_tid(int tid)
 {
     g_autofree char *tids = proc_status(tid, "NSpid");
     const char *last = tids ? strrchr(tids, '\t') : NULL;
@@ -63,14 +62,14 @@ static int inner_tid(int tid)
 
 GHashTable *proc_outer_tids(int pid)
 {
-    if (!inner_tid(pid))
+    if (!proc_inner_tid(pid))
         return NULL;
     GHashTable *outer = g_hash_table_new(NULL, NULL);
     g_autofree char *path = g_strdup_printf("/proc/%d/task", pid);
     g_autoptr(GDir) threads = g_dir_open(path, 0, NULL);
     for (const char *name; threads && (name = g_dir_read_name(threads));) {
         int tid = (int)strtol(name, NULL, 10);
-        g_hash_table_insert(outer, GINT_TO_POINTER(inner_tid(tid)), GINT_TO_POINTER(tid));
+        g_hash_table_insert(outer, GINT_TO_POINTER(proc_inner_tid(tid)), GINT_TO_POINTER(tid));
     }
     return outer;
 }

@@ -14,6 +14,9 @@ long proc_status_number(int pid, const char *field);
 /* The value that a variable had when the process started. */
 char *proc_variable(int pid, const char *name);
 
+/* The tid by which a thread in another pid namespace knows itself; 0 for one in our own. */
+int proc_inner_tid(int tid);
+
 /* Maps the tids that a process in another pid namespace knows its kernel threads by to ours. NULL for a
  * process in our own. */
 GHashTable *proc_outer_tids(int pid);

@@ -3,6 +3,8 @@
 #include <dwarf.h>
 #include <inttypes.h>
 
+#include "cli/inspect/jit.h"
+
 char *__cxa_demangle(const char *name, char *buffer, size_t *length, int *status);
 
 /* libdw searches a symbol table from end to end, so each answer is kept. */
@@ -10,6 +12,7 @@ struct symbols {
     const struct target *target;
     GHashTable *places;    /* an array of struct place, by address */
     GHashTable *variables; /* a name or NULL, by address */
+    GArray *jit_map;       /* NULL for a core */
 };
 
 static void free_place(void *place)
@@ -24,6 +27,7 @@ struct symbols *symbols_new(const struct target *target)
     symbols->target = target;
     symbols->places = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref);
     symbols->variables = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    symbols->jit_map = target->core ? NULL : jit_map_load(target->pid);
     return symbols;
 }
 
@@ -31,6 +35,7 @@ void symbols_free(struct symbols *symbols)
 {
     g_hash_table_unref(symbols->places);
     g_hash_table_unref(symbols->variables);
+    g_clear_pointer(&symbols->jit_map, g_array_unref);
     g_free(symbols);
 }
 
@@ -91,11 +96,11 @@ static void add_inlined(GPtrArray *places, Dwfl_Module *module, struct place *pl
     }
 }
 
-static GPtrArray *look_up(const struct target *target, uintptr_t address)
+static GPtrArray *look_up(const struct symbols *symbols, uintptr_t address)
 {
     GPtrArray *places = g_ptr_array_new_with_free_func(free_place);
     struct place place = {.address = address};
-    Dwfl_Module *module = modules_at(&target->modules, address);
+    Dwfl_Module *module = modules_at(&symbols->target->modules, address);
     if (module) {
         GElf_Off offset;
         place.module = module_name(module);
@@ -103,6 +108,8 @@ static GPtrArray *look_up(const struct target *target, uintptr_t address)
         place.file = dwfl_lineinfo(dwfl_module_getsrc(module, address), NULL, &place.line, NULL, NULL, NULL);
         add_inlined(places, module, &place);
         place.function = symbol_at(module, address, &offset);
+    } else if (symbols->jit_map) {
+        place.function = g_strdup(jit_map_find(symbols->jit_map, address));
     }
     g_ptr_array_add(places, g_memdup2(&place, sizeof place));
     return places;
@@ -116,7 +123,7 @@ GPtrArray *symbols_places(struct symbols *symbols, GBytes *addresses)
     for (size_t i = 0; i < size / sizeof *address; i++) {
         GPtrArray *places = g_hash_table_lookup(symbols->places, (void *)address[i]);
         if (!places) {
-            places = look_up(symbols->target, address[i]);
+            places = look_up(symbols, address[i]);
             g_hash_table_insert(symbols->places, (void *)address[i], places);
         }
         g_ptr_array_extend(all, places, NULL, NULL);
