@@ -1,6 +1,7 @@
 #include "cli/inspect/backtrace.h"
 
 #include "cli/inspect/halt.h"
+#include "cli/inspect/proc.h"
 
 /* From a struct frame or a struct user_regs_struct named `from`. */
 #define COPY_REGISTER(NAME, field) [UNW_X86_64_##NAME] = from->field,
@@ -44,6 +45,8 @@ static int stop_carrier(struct attempt *attempt, const struct carrier_copy *carr
 {
     const struct core *core = attempt->target->core;
     struct user_regs_struct registers;
+    if (!core && proc_status_number(carrier->outer_tid, "Tgid") != attempt->target->pid)
+        return ESRCH; /* a corrupt tid must not make us stop a stranger */
     if (!core)
         return halt_and_visit(carrier->outer_tid, visit_carrier, attempt);
     if (!core_registers(core, carrier->outer_tid, &registers))

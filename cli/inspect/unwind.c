@@ -6,11 +6,14 @@
 int UNW_OBJ(dwarf_search_unwind_table)(unw_addr_space_t, unw_word_t ip, unw_dyn_info_t *, unw_proc_info_t *,
                                        int need_unwind_info, void *argument);
 
+enum { READS_PER_STEP = 1 << 18 };
+
 struct unwinder {
     const struct target *target;
     unw_addr_space_t space;
     GHashTable *pages; /* struct page, by address */
     const struct registers *registers;
+    unsigned reads_left; /* for this step: corrupt unwind rules can be a program that never ends */
 };
 
 struct page {
@@ -33,8 +36,9 @@ static int access_memory(unw_addr_space_t space G_GNUC_UNUSED, unw_word_t addres
                          int write, void *argument)
 {
     struct unwinder *unwinder = argument;
-    if (write)
+    if (write || !unwinder->reads_left)
         return -UNW_EINVAL;
+    unwinder->reads_left--;
     size_t offset = address % PAGE_BYTES;
     const struct page *page = page_at(unwinder, address - offset);
     if (offset + sizeof *value <= page->size) {
@@ -144,6 +148,12 @@ static bool is_plausible(struct unwinder *unwinder, uintptr_t ip)
     return page_at(unwinder, ip - ip % PAGE_BYTES)->size;
 }
 
+static bool step(struct unwinder *unwinder, unw_cursor_t *cursor, unw_word_t *ip)
+{
+    unwinder->reads_left = READS_PER_STEP;
+    return unw_step(cursor) > 0 && unw_get_reg(cursor, UNW_REG_IP, ip) == 0 && is_plausible(unwinder, *ip);
+}
+
 GBytes *unwinder_walk(struct unwinder *unwinder, const struct registers *registers)
 {
     uintptr_t addresses[MOST_FRAMES] = {registers->values[UNW_X86_64_RIP] - registers->after_call};
@@ -152,8 +162,7 @@ GBytes *unwinder_walk(struct unwinder *unwinder, const struct registers *registe
     unw_cursor_t cursor;
     unw_word_t ip;
     if (unw_init_remote(&cursor, unwinder->space, unwinder) == 0)
-        while (count < MOST_FRAMES && unw_step(&cursor) > 0 && unw_get_reg(&cursor, UNW_REG_IP, &ip) == 0 &&
-               is_plausible(unwinder, ip))
+        while (count < MOST_FRAMES && step(unwinder, &cursor, &ip))
             addresses[count++] = unw_is_signal_frame(&cursor) > 0 ? ip : ip - 1;
     return g_bytes_new(addresses, count * sizeof *addresses);
 }

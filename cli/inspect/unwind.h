@@ -8,12 +8,11 @@
 enum { REGISTER_COUNT = UNW_X86_64_RIP + 1, MOST_FRAMES = 256 };
 
 /* Indexed by libunwind's numbers, which are DWARF's. */
-#define REGISTERS(X)                                                                                         \
-    X(RAX, rax)                                                                                              \
-    X(RDX, rdx)                                                                                              \
-    X(RCX, rcx)                                                                                              \
-    X(RBX, rbx) X(RSI, rsi) X(RDI, rdi) X(RBP, rbp) X(RSP, rsp) X(R8, r8) X(R9, r9) X(R10, r10) X(R11, r11)  \
-        X(R12, r12) X(R13, r13) X(R14, r14) X(R15, r15) X(RIP, rip)
+// clang-format off
+#define REGISTERS(X) \
+    X(RAX, rax) X(RDX, rdx) X(RCX, rcx) X(RBX, rbx) X(RSI, rsi) X(RDI, rdi) X(RBP, rbp) X(RSP, rsp) \
+    X(R8, r8) X(R9, r9) X(R10, r10) X(R11, r11) X(R12, r12) X(R13, r13) X(R14, r14) X(R15, r15) X(RIP, rip)
+// clang-format on
 
 struct registers {
     uintptr_t values[REGISTER_COUNT];
