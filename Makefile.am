@@ -11,6 +11,7 @@ CLEANFILES =
 EXTRA_DIST = scripts
 
 include runtime/build.mk
+include shim/build.mk
 include cli/build.mk
 include cli/inspect/build.mk
 include cli/man/build.mk

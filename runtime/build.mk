@@ -3,7 +3,8 @@ injected_flags = -fPIC -fvisibility=hidden -mgeneral-regs-only -fno-stack-protec
 	-fcf-protection=none -fno-strict-aliasing -fasynchronous-unwind-tables -fno-builtin
 
 runtime_sources = \
-	runtime/arch/x86_64/cpu.h runtime/arch/x86_64/switch.S runtime/arch/x86_64/syscall.h \
+	runtime/arch/x86_64/cpu.h runtime/arch/x86_64/macros.inc runtime/arch/x86_64/switch.S \
+	runtime/arch/x86_64/syscall.h \
 	runtime/base.h runtime/counters.h runtime/list.h \
 	runtime/carrier.c runtime/carrier.h \
 	runtime/clock.c runtime/clock.h \

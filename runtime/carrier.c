@@ -109,7 +109,7 @@ static _Noreturn void serve(void *argument)
 static _Noreturn void begin(void *argument)
 {
     struct carrier *carrier = argument;
-    cpu_set_carrier(carrier);
+    cpu_set_carrier(carrier, runtime.has_tls_instruction);
     float_mode_save(&carrier->float_mode);
     if (runtime.host.carrier_started)
         runtime.host.carrier_started(carrier);
@@ -175,7 +175,7 @@ struct carrier *carrier_adopt_first(void)
     carrier->tid = (int)sys(gettid);
     carrier->idle = context_make(carrier, serve, carrier);
     count_living();
-    cpu_set_carrier(carrier);
+    cpu_set_carrier(carrier, runtime.has_tls_instruction);
     return pool->first = carrier;
 }
 

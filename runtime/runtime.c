@@ -61,7 +61,7 @@ void runtime_stop(void)
 
 void runtime_release(void)
 {
-    cpu_set_carrier(NULL);
+    cpu_set_carrier(NULL, runtime.has_tls_instruction);
     memory_release_all();
     runtime = (struct runtime){0};
 }

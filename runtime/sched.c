@@ -275,7 +275,7 @@ void task_attend(struct task *task)
 struct carrier *task_bind(struct task *task)
 {
     if (!task->home)
-        store_release(&task->home, task->slot ? carrier_acquire(CARRIER_BOUND) : runtime.pool.first);
+        store_ordered(&task->home, task->slot ? carrier_acquire(CARRIER_BOUND) : runtime.pool.first);
     return task->home;
 }
 
@@ -304,7 +304,7 @@ void task_unbind(void)
         task_go_home(task);
 }
 
-void task_hand_off(void)
+bool task_hand_off(void)
 {
     struct carrier *carrier = carrier_self();
     struct worker *worker = carrier_pin(carrier);
@@ -319,6 +319,7 @@ void task_hand_off(void)
             meter_begin(carrier);
     }
     carrier_unpin(carrier);
+    return spare;
 }
 
 static NOINLINE bool sleep_bound(struct carrier *carrier, struct task *task, uint64_t deadline)

@@ -59,8 +59,8 @@ static inline void task_spend_budget(void)
         task_yield();
 }
 
-/* Before a slow call: the task keeps its carrier, and its worker moves to another. */
-void task_hand_off(void);
+/* Before a slow call: the task keeps its carrier, and its worker moves to another. Returns whether it did. */
+bool task_hand_off(void);
 
 /* Gives a task a carrier to itself, for good. It moves there before it next runs the program's code. Call
  * with the task's lock held, and then task_go_home. NULL if no kernel thread can be had. */

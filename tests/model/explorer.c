@@ -218,7 +218,7 @@ void model_set_gs(uintptr_t base)
     if (has_gs_instruction)
         __asm__ volatile("wrgsbase %0" ::"r"(base) : "memory");
     else
-        cpu_set_carrier((struct carrier *)base);
+        cpu_set_carrier((struct carrier *)base, false);
 }
 
 static void run_scenario(void *scenario)

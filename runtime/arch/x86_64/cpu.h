@@ -29,9 +29,12 @@ static inline struct task *task_self(void)
     return task;
 }
 
-static inline void cpu_set_carrier(struct carrier *carrier)
+static inline void cpu_set_carrier(struct carrier *carrier, bool has_instruction)
 {
-    sys(arch_prctl, ARCH_SET_GS, carrier);
+    if (has_instruction)
+        __asm__ volatile("wrgsbase %0" ::"r"(carrier) : "memory");
+    else
+        sys(arch_prctl, ARCH_SET_GS, carrier);
 }
 
 static inline uintptr_t cpu_tls(void)
@@ -47,6 +50,12 @@ static inline void cpu_set_tls(uintptr_t tls, bool has_instruction)
         __asm__ volatile("wrfsbase %0" ::"r"(tls) : "memory");
     else
         sys(arch_prctl, ARCH_SET_FS, tls);
+}
+
+/* A few to the nanosecond. */
+static inline uint64_t cpu_ticks(void)
+{
+    return __builtin_ia32_rdtsc();
 }
 
 static inline void cpu_relax(void)

@@ -1,19 +1,6 @@
+#include "runtime/arch/x86_64/macros.inc"
+
 #include <sys/syscall.h>
-
-	.macro function name
-	.globl \name
-	.hidden \name
-	.type \name, @function
-	.p2align 4
-\name:	.cfi_startproc
-	.endm
-
-	.macro end name
-	.cfi_endproc
-	.size \name, . - \name
-	.endm
-
-	.text
 
 /* Both stacks hold a struct context, so one set of unwind rules serves both halves. */
 function context_switch
@@ -60,5 +47,3 @@ function float_mode_load
 	fldenv -32(%rsp)
 	ret
 end float_mode_load
-
-	.section .note.GNU-stack, "", @progbits

@@ -3,6 +3,7 @@
 
 #define RED_ZONE 128
 #define FRAME_BYTES 144
+#define THREAD_FRAME_OFFSET 192
 
 #ifndef __ASSEMBLER__
 #include "runtime/base.h"
@@ -37,6 +38,12 @@ static inline void frame_set_result(struct frame *frame, long result)
     frame->rax = result;
 }
 
+static inline void frame_for_child(struct frame *frame, uintptr_t sp)
+{
+    frame->rax = 0;
+    frame->rsp = sp;
+}
+
 /* The call is made again when the frame resumes. */
 static inline void frame_restart(struct frame *frame)
 {
@@ -59,6 +66,13 @@ static inline void frame_call(struct frame *frame, uintptr_t function, uintptr_t
 /* Where stubs jump to, with the resume address in rcx. */
 void syscall_entry(void);
 
+/* For a frame at a `syscall`: has it make that call through the entry. */
+static inline void frame_enter_shim(struct frame *frame)
+{
+    frame->rcx = (long)frame->rip + SYSCALL_BYTES;
+    frame->rip = (uintptr_t)syscall_entry;
+}
+
 /* Makes a call through the entry, from the shim's wrappers of libc functions. */
 long enter_shim(long number, long argument);
 
@@ -68,9 +82,11 @@ _Noreturn void frame_return(struct frame *frame);
 /* Loads every register. It looks at no attention bit, and leaves `inside` as it is. */
 _Noreturn void frame_resume(const struct frame *frame);
 
-/* Returns to the program from the carrier's `leaving` frame, by way of signal_deliver_leaving if the task has
- * attention bits. */
-_Noreturn void leave_shim(void);
+/* Returns to the program from the carrier's `leaving` frame, by way of signal_leave if the task has attention
+ * bits. */
+_Noreturn void leave_shim(const struct frame *leaving);
+
+_Noreturn void call_on_stack(void (*function)(void), void *stack_top);
 
 /* The real rt_sigreturn, with this stack pointer; and the same as a signal handler's return address. */
 _Noreturn void kernel_sigreturn(uintptr_t sp);
@@ -90,8 +106,20 @@ bool frame_settle(struct frame *frame, bool inside);
 /* If the frame faulted in one of user.h's functions, makes that fail. */
 bool frame_recover(struct frame *frame);
 
-/* Whether a frame is that of the program, a moment into the entry. */
-bool frame_is_entering(const struct frame *frame);
+/* If the frame faulted a moment into the entry, puts it back to before the call. */
+bool frame_rewind_entry(struct frame *frame);
+
+/* Fills in the registers that the entry does not save, as the `syscall` instruction would leave them. */
+static inline void frame_complete(struct frame *frame)
+{
+    enum { USUAL_FLAGS = 0x202 };
+    frame->rcx = (long)frame->rip;
+    frame->r11 = USUAL_FLAGS;
+    frame->flags = USUAL_FLAGS;
+}
+
+/* Makes the 32-bit call that a frame has trapped on. */
+void frame_call_legacy(struct frame *frame);
 
 struct clone_plan {
     long number, arguments[6];

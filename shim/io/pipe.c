@@ -1,0 +1,108 @@
+/* Reading and writing pipes, terminals and event sources. Those that refuse RWF_NOWAIT are polled, and then
+ * given the call that may block; if another reader wins that race, the monitor steps in. */
+#include "shim/io/transfer.h"
+#include "shim/signal/signal.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/ioctl.h>
+#include <sys/uio.h>
+#include <termios.h>
+
+static struct transfer *transfer_of(struct operation *operation)
+{
+    return container_of(operation, struct transfer, operation);
+}
+
+static struct call *as_vector_call(struct operation *operation)
+{
+    struct call *call = operation->call;
+    call->nr = operation->event == EPOLLIN ? SYS_readv : SYS_writev;
+    call->arg[1] = (long)transfer_of(operation)->message.msg_iov;
+    call->arg[2] = (long)transfer_of(operation)->message.msg_iovlen;
+    return call;
+}
+
+/* The kernel has then done all that it would natively. */
+static long block(struct operation *operation)
+{
+    transfer_of(operation)->allowed = 0;
+    struct call *call = as_vector_call(operation);
+    return operation->descriptor->facts.kind == KIND_TERMINAL ? call_with_job_control(call)
+                                                              : call_kernel(call);
+}
+
+/* Whether a read would wait for just what poll waits for. */
+static bool is_plain_terminal(int fd)
+{
+    struct termios modes = {0};
+    int foreground = 0;
+    sys(ioctl, fd, TCGETS, &modes);
+    if (!sys(ioctl, fd, TIOCGPGRP, &foreground) && foreground != sys(getpgid, 0))
+        return false;
+    return modes.c_lflag & ICANON || modes.c_cc[VMIN] == 1;
+}
+
+/* A pipe that polls as full may still have room in its last page. */
+static bool is_full(int fd)
+{
+    int held = 0;
+    return !sys(ioctl, fd, FIONREAD, &held) && held >= sys(fcntl, fd, F_GETPIPE_SZ);
+}
+
+/* For an fd that poll calls not ready. */
+static long attempt_unready(struct operation *operation, int fd)
+{
+    const struct call *call = operation->call;
+    bool is_reading = operation->event == EPOLLIN;
+    switch (operation->descriptor->facts.kind) {
+    case KIND_PIPE:
+        if (!is_reading)
+            return is_full(fd) ? -EAGAIN : MUST_BLOCK;
+        /* A FIFO that has never had a writer reads as ended, which poll does not show. */
+        if ((sys(fcntl, fd, F_GETFL) & O_ACCMODE) == O_RDONLY) {
+            long result = sys(vmsplice, fd, call->arg[1], call->arg[2], SPLICE_F_NONBLOCK);
+            return result >= 0 || result == -EAGAIN ? result : MUST_BLOCK;
+        }
+        return -EAGAIN;
+    case KIND_TERMINAL:
+        return !is_reading || is_plain_terminal(fd) ? -EAGAIN : MUST_BLOCK;
+    default:
+        return transfer_of(operation)->head.iov_len >= sizeof(uint64_t) ||
+                       operation->descriptor->facts.kind != KIND_EVENTS
+                   ? -EAGAIN
+                   : MUST_BLOCK;
+    }
+}
+
+static long attempt(struct operation *operation)
+{
+    struct call *call = as_vector_call(operation);
+    long fd = call->arg[0], number = operation->event == EPOLLIN ? SYS_preadv2 : SYS_pwritev2;
+    long result =
+        call_instead(call->self, number, (long[6]){fd, call->arg[1], call->arg[2], -1, 0, RWF_NOWAIT});
+    if (result != -EOPNOTSUPP && result != -ENOSYS)
+        return result;
+    struct pollfd gate = {.fd = (int)fd, .events = (short)operation->event};
+    return CALL_INSTEAD(call->self, poll, (long)&gate, 1) > 0 ? MUST_BLOCK
+                                                              : attempt_unready(operation, (int)fd);
+}
+
+static bool advance(struct operation *operation, long moved)
+{
+    return transfer_advance(transfer_of(operation), moved);
+}
+
+long pipe_transfer(struct transfer *transfer)
+{
+    struct operation *operation = &transfer->operation;
+    enum fd_kind kind = operation->descriptor->facts.kind;
+    if (kind == KIND_EVENTS &&
+        !transfer_is_reading(transfer)) /* it waits only if the counter would overflow */
+        return call_kernel(operation->call);
+    if (operation->descriptor->facts.is_nonblocking)
+        return block(operation);
+    operation->attempt = attempt;
+    operation->block = block;
+    return transfer_is_reading(transfer) ? operation_run(operation) : operation_complete(operation, advance);
+}

@@ -1,0 +1,207 @@
+/* Sending and receiving on sockets, with MSG_DONTWAIT. */
+#include "shim/io/transfer.h"
+#include "shim/seed.h"
+#include "shim/user.h"
+
+#include <limits.h>
+#include <poll.h>
+#include <sys/ioctl.h>
+
+/* These never wait, or wait in ways of their own. */
+#define RARE_FLAGS (MSG_OOB | MSG_ERRQUEUE | MSG_FASTOPEN | MSG_ZEROCOPY)
+
+static struct transfer *transfer_of(struct operation *operation)
+{
+    return container_of(operation, struct transfer, operation);
+}
+
+static long *flags_of(struct call *call)
+{
+    return &call->arg[call->nr == SYS_recvmsg || call->nr == SYS_sendmsg ? 2 : 3];
+}
+
+static long block(struct operation *operation)
+{
+    *flags_of(operation->call) = transfer_of(operation)->flags;
+    long result = call_slow(operation->call);
+    if (result < (long)transfer_of(operation)->head.iov_len)
+        transfer_of(operation)->allowed = 0;
+    return result;
+}
+
+/* Natively a call that is partly done returns its count, and leaves the socket's error for the next one. */
+static long attempt(struct operation *operation)
+{
+    struct call *call = operation->call;
+    if (unlikely(operation->has_progressed && operation->seen & EPOLLERR) &&
+        fd_poll((int)call->arg[0], operation->event) & POLLERR &&
+        operation->descriptor->facts.kind == KIND_TCP) {
+        int queued = 0;
+        if (operation->event == EPOLLOUT || sys(ioctl, call->arg[0], FIONREAD, &queued) || !queued)
+            return 0;
+    }
+    *flags_of(call) = transfer_of(operation)->flags | MSG_DONTWAIT;
+    return call_quick(call);
+}
+
+/* Nothing tells when the receiver that a datagram names has room again. */
+static long attempt_addressed(struct operation *operation)
+{
+    long result = attempt(operation);
+    return result == -EAGAIN && !operation->never_waits ? MUST_BLOCK : result;
+}
+
+/* Only the first part carries an address or control data. */
+static bool advance(struct operation *operation, long moved)
+{
+    struct transfer *transfer = transfer_of(operation);
+    if (likely(!transfer_advance(transfer, moved)))
+        return false;
+    operation->may_park_first = false;
+    operation->call->nr = transfer_is_reading(transfer) ? SYS_recvmsg : SYS_sendmsg;
+    operation->call->arg[1] = (long)&transfer->message;
+    transfer->flags |= transfer_is_reading(transfer) ? 0 : MSG_NOSIGNAL;
+    return true;
+}
+
+/* A short read has emptied a TCP socket, unless it met an urgent mark or the end; the reactor reports those.
+ */
+static long receive_stream(struct transfer *transfer)
+{
+    struct operation *operation = &transfer->operation;
+    struct descriptor *descriptor = operation->descriptor;
+    bool is_plain_tcp =
+        descriptor->facts.kind == KIND_TCP && !(transfer->flags & ~(MSG_DONTWAIT | MSG_WAITALL));
+    operation->may_park_first = is_plain_tcp && descriptor->facts.has_read && !operation->never_waits &&
+                                descriptor_is_sole(descriptor);
+    if (transfer->flags & MSG_WAITALL && !operation->never_waits)
+        return operation_complete(operation, advance);
+    if (unlikely(runtime.seeded) && operation->call->nr == SYS_recvfrom)
+        transfer->head.iov_len = operation->call->arg[2] =
+            (long)seed_read_size(operation->call, transfer->head.iov_len);
+    long result = operation_run(operation);
+    if (result > 0 && is_plain_tcp) {
+        descriptor->facts.has_read = true;
+        if ((size_t)result < transfer->head.iov_len &&
+            !(operation->seen & (EPOLLPRI | EPOLLRDHUP | EPOLLHUP | EPOLLERR)))
+            resource_clear(&descriptor->resource, operation->seen, EPOLLIN);
+    }
+    return result;
+}
+
+static void prepare(struct transfer *transfer)
+{
+    struct operation *operation = &transfer->operation;
+    operation->attempt = attempt;
+    operation->block = block;
+    operation->never_waits = transfer->flags & MSG_DONTWAIT || (operation->descriptor->facts.is_nonblocking &&
+                                                                descriptor_is_sole(operation->descriptor));
+}
+
+long socket_transfer(struct transfer *transfer)
+{
+    struct operation *operation = &transfer->operation;
+    prepare(transfer);
+    if (operation->descriptor->facts.kind == KIND_DATAGRAM)
+        return operation_run(operation);
+    if (!transfer_is_reading(transfer))
+        return operation->never_waits ? operation_run(operation) : operation_complete(operation, advance);
+    if (unlikely(descriptors.uses_low_water ||
+                 (transfer->flags & MSG_WAITALL && transfer->flags & MSG_PEEK))) {
+        *flags_of(operation->call) = transfer->flags;
+        return call_kernel(operation->call);
+    }
+    return receive_stream(transfer);
+}
+
+static bool advance_messages(struct operation *operation, long count)
+{
+    struct call *call = operation->call;
+    call->arg[1] += count * (long)sizeof(struct mmsghdr);
+    call->arg[2] -= count;
+    return call->arg[2] && !operation->never_waits && !(transfer_of(operation)->flags & MSG_WAITFORONE);
+}
+
+static long transfer_messages(struct transfer *transfer)
+{
+    struct call *call = transfer->operation.call;
+    bool is_reading = transfer_is_reading(transfer);
+    if ((is_reading && call->arg[4]) || transfer->operation.descriptor->facts.kind != KIND_DATAGRAM)
+        return call_kernel(call);
+    call->arg[2] = is_reading ? (unsigned)call->arg[2] : LESSER((unsigned)call->arg[2], (unsigned)IOV_MAX);
+    prepare(transfer);
+    transfer->head.iov_len = 0;
+    transfer->operation.attempt = is_reading ? attempt : attempt_addressed;
+    return operation_complete(&transfer->operation, advance_messages);
+}
+
+static long send_or_receive(struct transfer *transfer)
+{
+    struct operation *operation = &transfer->operation;
+    struct call *call = operation->call;
+    struct fd_facts *facts = &operation->descriptor->facts;
+    transfer->flags = (int)*flags_of(call);
+    if (unlikely(transfer->flags & MSG_OOB) && facts->kind == KIND_TCP) /* the mark may stay, unreported */
+        facts->kind = KIND_STREAM;
+    if (facts->kind < KIND_DATAGRAM || unlikely(transfer->flags & RARE_FLAGS))
+        return call_kernel(call);
+    if (call->nr == SYS_recvmmsg || call->nr == SYS_sendmmsg)
+        return transfer_messages(transfer);
+    struct msghdr given = {
+        .msg_name = (void *)call->arg[4], .msg_iov = (void *)call->arg[1], .msg_iovlen = call->arg[2]};
+    bool is_message = call->nr == SYS_recvmsg || call->nr == SYS_sendmsg;
+    if ((is_message && !user_read(&given, call->arg[1])) ||
+        (given.msg_controllen && transfer->flags & MSG_WAITALL))
+        return call_kernel(call);
+    if (!transfer_take_buffers(transfer, (long)given.msg_iov, given.msg_iovlen, is_message) &&
+        facts->kind != KIND_DATAGRAM)
+        return call_kernel(call);
+    if (facts->kind != KIND_DATAGRAM || !given.msg_name || transfer_is_reading(transfer))
+        return socket_transfer(transfer);
+    prepare(transfer);
+    operation->attempt = attempt_addressed;
+    return operation_run(operation);
+}
+
+/* Returns whether a message's control data passes fds. With `self`, they have just been received. */
+static bool visit_passed_fds(long message_at, struct thread *self)
+{
+    struct msghdr message;
+    struct cmsghdr header;
+    bool any = false;
+    if (!user_read(&message, message_at))
+        return false;
+    const char *control = message.msg_control;
+    for (size_t at = 0; at + sizeof header <= message.msg_controllen && user_read(&header, control + at) &&
+                        header.cmsg_len >= sizeof header && header.cmsg_len <= message.msg_controllen;
+         at += CMSG_ALIGN(header.cmsg_len)) {
+        if (header.cmsg_level != SOL_SOCKET || header.cmsg_type != SCM_RIGHTS)
+            continue;
+        any = true;
+        int fd;
+        for (size_t i = sizeof header;
+             self && i + sizeof fd <= header.cmsg_len && user_read(&fd, control + at + i); i += sizeof fd)
+            descriptor_opened(self, fd);
+    }
+    return any;
+}
+
+long on_receive(struct call *call)
+{
+    long number = call->nr, messages = call->arg[1];
+    long result = transfer_with_descriptor(call, EPOLLIN, send_or_receive);
+    long count = number == SYS_recvmmsg ? result : number == SYS_recvmsg && result >= 0;
+    for (long i = 0; i < count; i++)
+        visit_passed_fds(messages + i * (long)sizeof(struct mmsghdr), call->self);
+    return result;
+}
+
+long on_send(struct call *call)
+{
+    size_t count = call->nr == SYS_sendmmsg ? LESSER((unsigned)call->arg[2], (unsigned)IOV_MAX)
+                                            : call->nr == SYS_sendmsg;
+    for (size_t i = 0; i < count; i++)
+        if (unlikely(visit_passed_fds(call->arg[1] + (long)(i * sizeof(struct mmsghdr)), NULL)))
+            descriptors_share_all();
+    return transfer_with_descriptor(call, EPOLLOUT, send_or_receive);
+}

@@ -1,0 +1,130 @@
+#include "shim/io/watch.h"
+
+#include "shim/signal/signal.h"
+
+enum { ON_STACK = 4, LEFT_TO_KERNEL = -514 };
+
+struct watches {
+    struct watch *first, *end;
+};
+
+#define for_each_watch(watch, watches)                                                                       \
+    for (struct watch *watch = (watches).first; watch < (watches).end; watch++)
+
+static long ask(struct polling *polling)
+{
+    long result = timeout_ask(&polling->timeout);
+    if (!result && polling->timeout.length && polling->restore)
+        polling->restore(polling);
+    return result;
+}
+
+/* Returns whether all are quiet. */
+static bool look(struct watches watches)
+{
+    bool are_quiet = true;
+    for_each_watch(watch, watches)
+    {
+        watch->seen = resource_readiness(&watch->descriptor->resource);
+        are_quiet &= descriptor_is_quiet(watch->descriptor, watch->seen, watch->events);
+    }
+    return are_quiet;
+}
+
+/* Natively, closing an fd does not wake those who poll it. */
+static bool is_only_closed(struct watches watches)
+{
+    bool has_orphan = false, is_ready = false;
+    for_each_watch(watch, watches) has_orphan |= load_relaxed(&watch->descriptor->is_orphan);
+    for_each_watch(watch, watches)
+    {
+        if (likely(!has_orphan) || is_ready)
+            return false;
+        is_ready = fd_poll(descriptor_begin_attempt(watch->descriptor), watch->events);
+        descriptor_end_attempt(watch->descriptor);
+    }
+    return has_orphan && !is_ready;
+}
+
+/* Returns an enum wait_result, or LEFT_TO_KERNEL. Epoll refuses only files whose readiness never changes. */
+static long await(struct watches watches, uint64_t deadline)
+{
+    bool done = false;
+    long result = 0;
+    struct watches watched = {watches.first, watches.first};
+    for (; watched.end < watches.end && !result; watched.end++) {
+        struct watch *watch = watched.end;
+        struct resource *resource = &watch->descriptor->resource;
+        resource_clear(resource, watch->seen, watch->events & (EPOLLIN | EPOLLOUT));
+        bool is_too_deep = watch->descriptor->facts.kind == KIND_ANONYMOUS && descriptors.has_deep_nesting;
+        long error = is_too_deep
+                         ? -ELOOP
+                         : resource_watch(resource, &watch->waiter, watch->events, watch->seen, &done);
+        if (error)
+            watch->waiter.list = NULL;
+        result = error && error != -EPERM ? LEFT_TO_KERNEL : 0;
+    }
+    if (!result)
+        result = task_wait(&done, deadline, WAIT_POLL, watches.first < watches.end ? watches.first->fd : -1);
+    for_each_watch(watch, watched) resource_unwatch(&watch->descriptor->resource, &watch->waiter);
+    return result;
+}
+
+static long wait_for(struct polling *polling, struct watches watches, bool has_asked)
+{
+    struct thread *self = polling->timeout.call->self;
+    bool is_quiet = look(watches) && !self->has_saved_mask && !load_relaxed(&self->pending);
+    long result = is_quiet || (has_asked && watches.first == watches.end) ? 0 : ask(polling);
+    while (!result) {
+        long outcome = await(watches, timeout_deadline(&polling->timeout));
+        if (!self->has_claim && (outcome == LEFT_TO_KERNEL || waits_in_kernel(self)))
+            return LEFT_TO_KERNEL;
+        if (outcome == WAIT_TIMED_OUT && !self->has_claim)
+            return timeout_ask(&polling->timeout);
+        look(watches);
+        if (self->has_claim || !is_only_closed(watches))
+            result = ask(polling);
+        if (!result && self->has_claim)
+            return -EINTR;
+    }
+    return result;
+}
+
+static long hold_and_wait(struct polling *polling, bool has_asked)
+{
+    struct watch few[ON_STACK], *room = few;
+    if (polling->most > ON_STACK) {
+        char *scratch =
+            thread_scratch(polling->timeout.call->self, polling->scratch_used + polling->most * sizeof *room);
+        room = scratch ? (struct watch *)(scratch + polling->scratch_used) : NULL;
+    }
+    long count = room ? polling->list(polling, room) : -ENOMEM;
+    struct watches held = {room, room};
+    while (held.end - room < count && (held.end->descriptor = descriptor_acquire(held.end->fd)))
+        held.end++;
+    long result = held.end - room == count ? wait_for(polling, held, has_asked) : LEFT_TO_KERNEL;
+    for_each_watch(watch, held) descriptor_release(watch->descriptor);
+    return result;
+}
+
+long polling_run(struct polling *polling)
+{
+    struct timeout *timeout = &polling->timeout;
+    struct thread *self = timeout->call->self;
+    bool asks_first =
+        !timeout->length || self->has_saved_mask || (polling->most > ON_STACK && !waits_in_kernel(self));
+    long result = asks_first ? ask(polling) : 0;
+    if (!result && !timeout->length && self->has_saved_mask && signal_interrupts(self)) {
+        if (polling->restore)
+            polling->restore(polling);
+        return -EINTR;
+    }
+    if (!result && timeout->length)
+        result = waits_in_kernel(self) ? LEFT_TO_KERNEL : hold_and_wait(polling, asks_first);
+    if (result == LEFT_TO_KERNEL)
+        result = timeout_block(timeout);
+    timeout_write_back(timeout);
+    if (!self->has_saved_mask)
+        task_spend_budget();
+    return result;
+}

@@ -1,0 +1,26 @@
+/* Waiting for any of several fds. The kernel gives every answer; the reactor only says when to ask. */
+#pragma once
+
+#include "shim/io/descriptor.h"
+#include "shim/io/timeout.h"
+
+struct watch {
+    int fd;
+    uint32_t events;
+    struct descriptor *descriptor;
+    uint64_t seen;
+    struct resource_waiter waiter;
+};
+
+struct polling {
+    struct timeout timeout;
+    size_t most; /* fds that the call names */
+    /* Fills in each `fd` and `events`. Returns how many, or an error. */
+    long (*list)(struct polling *, struct watch *watches);
+    /* Puts back what asking has overwritten. It may be NULL. */
+    void (*restore)(struct polling *);
+    size_t scratch_used; /* by the caller, at the start of the thread's scratch memory */
+};
+
+/* Returns the call's result. */
+long polling_run(struct polling *polling);

@@ -1,0 +1,140 @@
+/* libc's lock functions, wrapped by name.
+ *
+ * glibc writes the owner's tid into a lock without any system call. The kernel and other processes read it
+ * there in a robust, PI or process-shared lock, so for those the task is bound, and glibc sees its carrier's
+ * tid until the function returns. No longer: recursive locks that are already held carry the task's own. */
+#include "shim/libc.h"
+#include "shim/seed.h"
+#include "shim/thread/bind.h"
+
+/* glibc's mutex kinds. */
+enum { KIND_CHECKS_OWNER = 1 | 2, KIND_ADAPTIVE = 3, KIND_ROBUST = 16, KIND_PI = 32, KIND_SHARED = 128 };
+
+enum need { NEEDS_NOTHING, NEEDS_REAL_TID, NEEDS_OWN_KERNEL_THREAD };
+
+/* NOLINTBEGIN: glibc's names. These handlers run in a cancellation, without an unwinder of the shim's own. */
+void _pthread_cleanup_push(struct _pthread_cleanup_buffer *, void (*)(void *), void *);
+void _pthread_cleanup_pop(struct _pthread_cleanup_buffer *, int);
+/* NOLINTEND */
+
+static inline bool is_plain_mutex(const pthread_mutex_t *mutex)
+{
+    return !(load_relaxed(&mutex->__data.__kind) & (KIND_ROBUST | KIND_PI | KIND_SHARED)) &&
+           load_relaxed(&libc.has_plain_locks);
+}
+
+static inline bool is_plain_rwlock(const pthread_rwlock_t *rwlock)
+{
+    return !rwlock->__data.__shared && load_relaxed(&libc.has_plain_locks);
+}
+
+static enum need need_of_mutex(const pthread_mutex_t *mutex)
+{
+    int kind = load_relaxed(&mutex->__data.__kind), type = kind & KIND_CHECKS_OWNER;
+    if (kind & KIND_PI)
+        return NEEDS_OWN_KERNEL_THREAD;
+    return kind & KIND_ROBUST || (kind & KIND_SHARED && type && type != KIND_ADAPTIVE) ? NEEDS_REAL_TID
+                                                                                       : NEEDS_NOTHING;
+}
+
+static enum need need_of_rwlock(const pthread_rwlock_t *rwlock)
+{
+    return rwlock->__data.__shared ? NEEDS_REAL_TID : NEEDS_NOTHING;
+}
+
+long on_shim_bind(struct call *call)
+{
+    return thread_bind(call->self, BIND_LOCK) ? 0 : -EAGAIN;
+}
+
+static int *tid_field(const struct thread *thread)
+{
+    return (int *)(thread->task.tls + libc.tid_offset);
+}
+
+/* Returns the thread, if its tid has been swapped. The main thread's is real already. */
+static struct thread *begin(enum need need)
+{
+    struct thread *self = load_relaxed(&is_green) ? thread_self() : NULL;
+    if (!self || !self->task.tid)
+        return NULL;
+    if (runtime.seeded)
+        enter_shim(SYS_shim_switch, 0);
+    if (need == NEEDS_NOTHING || (need == NEEDS_REAL_TID && thread_is_main(self)))
+        return NULL;
+    if (!(self->bind_reasons & 1 << BIND_LOCK) && enter_shim(SYS_shim_bind, 0))
+        return NULL;
+    self->real_tid_depth++;
+    store_relaxed(tid_field(self), self->task.home->tid);
+    return self;
+}
+
+static void end(void *swapped)
+{
+    struct thread *self = swapped;
+    if (self && !--self->real_tid_depth)
+        store_relaxed(tid_field(self), self->task.tid);
+}
+
+#define WRAP(name, type, lock, parameters, arguments)                                                        \
+    static NOINLINE int careful_##name parameters                                                            \
+    {                                                                                                        \
+        struct _pthread_cleanup_buffer cleanup;                                                              \
+        _pthread_cleanup_push(&cleanup, end, begin(need_of_##type(lock)));                                   \
+        int result = NEXT(name) arguments;                                                                   \
+        _pthread_cleanup_pop(&cleanup, true);                                                                \
+        if (runtime.seeded)                                                                                  \
+            enter_shim(SYS_shim_switch, 0);                                                                  \
+        return result;                                                                                       \
+    }                                                                                                        \
+    EXPORTED int name parameters                                                                             \
+    {                                                                                                        \
+        return likely(is_plain_##type(lock)) ? libc.name arguments : careful_##name arguments;               \
+    }
+
+#define WRAP_PLAIN(name, type) WRAP(name, type, lock, (pthread_##type##_t * lock), (lock))
+#define WRAP_TIMED(name, type)                                                                               \
+    WRAP(name, type, lock, (pthread_##type##_t * lock, const struct timespec *until), (lock, until))
+#define WRAP_CLOCKED(name, type)                                                                             \
+    WRAP(name, type, lock, (pthread_##type##_t * lock, clockid_t clock, const struct timespec *until),       \
+         (lock, clock, until))
+
+WRAP_PLAIN(pthread_mutex_lock, mutex)
+WRAP_PLAIN(pthread_mutex_trylock, mutex)
+WRAP_PLAIN(pthread_mutex_unlock, mutex)
+WRAP_TIMED(pthread_mutex_timedlock, mutex)
+WRAP_CLOCKED(pthread_mutex_clocklock, mutex)
+WRAP_PLAIN(pthread_rwlock_rdlock, rwlock)
+WRAP_PLAIN(pthread_rwlock_wrlock, rwlock)
+WRAP_PLAIN(pthread_rwlock_trywrlock, rwlock)
+WRAP_PLAIN(pthread_rwlock_unlock, rwlock)
+WRAP_TIMED(pthread_rwlock_timedrdlock, rwlock)
+WRAP_TIMED(pthread_rwlock_timedwrlock, rwlock)
+WRAP_CLOCKED(pthread_rwlock_clockrdlock, rwlock)
+WRAP_CLOCKED(pthread_rwlock_clockwrlock, rwlock)
+WRAP(pthread_cond_timedwait, mutex, lock,
+     (pthread_cond_t * condition, pthread_mutex_t *lock, const struct timespec *until),
+     (condition, lock, until))
+WRAP(pthread_cond_clockwait, mutex, lock,
+     (pthread_cond_t * condition, pthread_mutex_t *lock, clockid_t clock, const struct timespec *until),
+     (condition, lock, clock, until))
+
+static NOINLINE int careful_wait(pthread_cond_t *condition, pthread_mutex_t *lock)
+{
+    if (runtime.seeded &&
+        enter_shim(SYS_shim_switch, SEED_MAY_WAKE)) { /* glibc hides a futex's spurious wake-ups */
+        int error = pthread_mutex_unlock(lock);
+        return error ? error : pthread_mutex_lock(lock);
+    }
+    struct _pthread_cleanup_buffer cleanup;
+    _pthread_cleanup_push(&cleanup, end, begin(need_of_mutex(lock)));
+    int result = NEXT(pthread_cond_wait)(condition, lock);
+    _pthread_cleanup_pop(&cleanup, true);
+    return result;
+}
+
+EXPORTED int pthread_cond_wait(pthread_cond_t *condition, pthread_mutex_t *lock)
+{
+    return likely(is_plain_mutex(lock)) ? libc.pthread_cond_wait(condition, lock)
+                                        : careful_wait(condition, lock);
+}
