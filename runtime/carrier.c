@@ -311,11 +311,20 @@ static bool any_must_leave(void)
 
 void carriers_await_exit(void)
 {
+    for (unsigned turns = 0; any_must_leave(); back_off(&turns))
+        monitor_summon();
+}
+
+void carriers_send_away(void)
+{
     for (unsigned turns = 0; any_must_leave(); back_off(&turns)) {
         worker_rouse_one();
-        monitor_summon();
-        for_each_carrier (carrier)
+        for_each_carrier (carrier) {
             if (load_relaxed(&carrier->spare))
                 ring_doorbell(carrier);
+            else if (load_relaxed(&carrier->role) == CARRIER_SERVICE && carrier != carrier_self() &&
+                     runtime.host.kick)
+                runtime.host.kick(carrier);
+        }
     }
 }

@@ -88,6 +88,9 @@ void carrier_supply(void);
 /* Returns when every kernel thread has left the process, but the caller and the homes of live tasks. */
 void carriers_await_exit(void);
 
+/* The same, for the monitor, which also wakes them: the thread that stops the runtime may be restricted. */
+void carriers_send_away(void);
+
 /* A stack for the host's signal handlers. */
 static inline char *carrier_signal_stack(const struct carrier *carrier)
 {

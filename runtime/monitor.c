@@ -126,7 +126,7 @@ void monitor_run(void)
     for (;;) {
         uint32_t rung = load_acquire(&monitor.doorbell);
         if (load_ordered(&runtime.stopping))
-            return;
+            break;
         carrier_supply();
         if (inject_length(&runtime.inject))
             worker_rouse_one();
@@ -150,4 +150,5 @@ void monitor_run(void)
         tidy_at = tidy(tidy_at, now);
         kernel_wait(&monitor.doorbell, rung, LESSER(look_at, tidy_at));
     }
+    carriers_send_away();
 }

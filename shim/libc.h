@@ -14,6 +14,7 @@
 /* X(name, version): the version is NULL unless libc has an older function of that name with another layout.
  */
 #define WRAPPED_FUNCTIONS(X)                                                                                 \
+    X(_exit, NULL)                                                                                           \
     X(clock_getres, NULL)                                                                                    \
     X(clock_gettime, NULL)                                                                                   \
     X(prctl, NULL)                                                                                           \

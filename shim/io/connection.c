@@ -56,8 +56,10 @@ long on_accept(struct call *call)
 static long attempt_connect(struct operation *operation)
 {
     long mode = operation_begin_nonblocking(operation), result = call_quick(operation->call);
-    if (result == -EINPROGRESS) /* on the same machine it has usually finished already */
+    if (result == -EINPROGRESS) { /* on the same machine it has usually finished already */
+        operation->has_progressed = true;
         result = call_quick(operation->call);
+    }
     operation_end_nonblocking(operation, mode);
     if (result == -EISCONN && operation->deadline)
         return 0;
@@ -78,7 +80,9 @@ static long connect_when_ready(struct transfer *transfer)
         return call_kernel(operation->call);
     operation->attempt = attempt_connect;
     long result = operation_run(operation);
-    return result == -EAGAIN && operation->deadline ? -EINPROGRESS : result;
+    if (result == -EAGAIN && operation->deadline)
+        return operation->has_progressed ? -EINPROGRESS : -EALREADY;
+    return result;
 }
 
 long on_connect(struct call *call)

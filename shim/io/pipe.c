@@ -2,6 +2,7 @@
  * given the call that may block; if another reader wins that race, the monitor steps in. */
 #include "shim/io/transfer.h"
 #include "shim/signal/signal.h"
+#include "shim/user.h"
 
 #include <fcntl.h>
 #include <poll.h>
@@ -38,7 +39,7 @@ static bool is_plain_terminal(int fd)
     struct termios modes = {0};
     int foreground = 0;
     sys(ioctl, fd, TCGETS, &modes);
-    if (!sys(ioctl, fd, TIOCGPGRP, &foreground) && foreground != sys(getpgid, 0))
+    if (!sys(ioctl, fd, TIOCGPGRP, &foreground) && foreground != sys(getpgrp))
         return false;
     return modes.c_lflag & ICANON || modes.c_cc[VMIN] == 1;
 }
@@ -93,12 +94,21 @@ static bool advance(struct operation *operation, long moved)
     return transfer_advance(transfer_of(operation), moved);
 }
 
+/* A write to an eventfd waits only if the counter would overflow, which takes a huge value. */
+static bool could_overflow(const struct transfer *transfer)
+{
+    static bool has_seen_huge;
+    uint64_t value;
+    if (user_read(&value, transfer->head.iov_base) && value > UINT32_MAX)
+        store_relaxed(&has_seen_huge, true);
+    return load_relaxed(&has_seen_huge);
+}
+
 long pipe_transfer(struct transfer *transfer)
 {
     struct operation *operation = &transfer->operation;
     enum fd_kind kind = operation->descriptor->facts.kind;
-    if (kind == KIND_EVENTS &&
-        !transfer_is_reading(transfer)) /* it waits only if the counter would overflow */
+    if (kind == KIND_EVENTS && !transfer_is_reading(transfer) && !could_overflow(transfer))
         return call_kernel(operation->call);
     if (operation->descriptor->facts.is_nonblocking)
         return block(operation);

@@ -44,11 +44,17 @@ static long attempt(struct operation *operation)
     return call_quick(call);
 }
 
-/* Nothing tells when the receiver that a datagram names has room again. */
-static long attempt_addressed(struct operation *operation)
+/* Nothing tells when the local receiver that a datagram names has room again. */
+static long attempt_datagram(struct operation *operation)
 {
-    long result = attempt(operation);
-    return result == -EAGAIN && !operation->never_waits ? MUST_BLOCK : result;
+    const struct call *call = operation->call;
+    long result = attempt(operation), address = call->arg[4];
+    sa_family_t family;
+    if (result != -EAGAIN || operation->never_waits || operation->event == EPOLLIN)
+        return result;
+    if (call->nr != SYS_sendto && !user_read(&address, &((struct msghdr *)call->arg[1])->msg_name))
+        return -EFAULT;
+    return address && user_read(&family, address) && family == AF_UNIX ? MUST_BLOCK : result;
 }
 
 /* Only the first part carries an address or control data. */
@@ -92,7 +98,7 @@ static long receive_stream(struct transfer *transfer)
 static void prepare(struct transfer *transfer)
 {
     struct operation *operation = &transfer->operation;
-    operation->attempt = attempt;
+    operation->attempt = operation->descriptor->facts.kind == KIND_DATAGRAM ? attempt_datagram : attempt;
     operation->block = block;
     operation->never_waits = transfer->flags & MSG_DONTWAIT || (operation->descriptor->facts.is_nonblocking &&
                                                                 descriptor_is_sole(operation->descriptor));
@@ -131,7 +137,6 @@ static long transfer_messages(struct transfer *transfer)
     call->arg[2] = is_reading ? (unsigned)call->arg[2] : LESSER((unsigned)call->arg[2], (unsigned)IOV_MAX);
     prepare(transfer);
     transfer->head.iov_len = 0;
-    transfer->operation.attempt = is_reading ? attempt : attempt_addressed;
     return operation_complete(&transfer->operation, advance_messages);
 }
 
@@ -147,8 +152,7 @@ static long send_or_receive(struct transfer *transfer)
         return call_kernel(call);
     if (call->nr == SYS_recvmmsg || call->nr == SYS_sendmmsg)
         return transfer_messages(transfer);
-    struct msghdr given = {
-        .msg_name = (void *)call->arg[4], .msg_iov = (void *)call->arg[1], .msg_iovlen = call->arg[2]};
+    struct msghdr given = {.msg_iov = (void *)call->arg[1], .msg_iovlen = call->arg[2]};
     bool is_message = call->nr == SYS_recvmsg || call->nr == SYS_sendmsg;
     if ((is_message && !user_read(&given, call->arg[1])) ||
         (given.msg_controllen && transfer->flags & MSG_WAITALL))
@@ -156,11 +160,7 @@ static long send_or_receive(struct transfer *transfer)
     if (!transfer_take_buffers(transfer, (long)given.msg_iov, given.msg_iovlen, is_message) &&
         facts->kind != KIND_DATAGRAM)
         return call_kernel(call);
-    if (facts->kind != KIND_DATAGRAM || !given.msg_name || transfer_is_reading(transfer))
-        return socket_transfer(transfer);
-    prepare(transfer);
-    operation->attempt = attempt_addressed;
-    return operation_run(operation);
+    return socket_transfer(transfer);
 }
 
 /* Returns whether a message's control data passes fds. With `self`, they have just been received. */

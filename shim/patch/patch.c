@@ -201,11 +201,6 @@ void patch_undo_traps(void)
         undo_from(1);
 }
 
-bool patch_is_whole(void)
-{
-    return patches.is_whole;
-}
-
 /* The stub whose displaced instructions or `syscall` hold `pc`. */
 static const struct stub *stub_covering(uintptr_t pc)
 {

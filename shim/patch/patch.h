@@ -17,8 +17,6 @@ void patch_undo_traps(void);
 /* For want of the net: an object whose text has just been mapped, and that no thread runs yet. */
 void patch_new_object(const void *header);
 
-bool patch_is_whole(void);
-
 /* A place in a stub as a place in the program, and back. Other places are left as they are. */
 uintptr_t patch_origin_of(uintptr_t pc);
 uintptr_t patch_resume_point(uintptr_t pc);

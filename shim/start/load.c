@@ -24,7 +24,7 @@ static const char *read_settings(char **environment)
     return buffer;
 }
 
-/* A report must see every exit and change of user, so it has all of libc patched from the start. */
+/* A report must see every change of user, so it has all of libc patched from the start. */
 static const char *hook(void)
 {
     has_tls_instruction = getauxval(AT_HWCAP2) & HWCAP2_FSGSBASE;
@@ -51,9 +51,16 @@ __attribute__((constructor)) static void load(int count, char **arguments, char 
     errno = error;
 }
 
-/* Where libc is not patched, this is the last that the shim sees of the process. */
+/* A process that is not green may make its last call unseen. */
 __attribute__((destructor)) static void unload(void)
 {
-    if (!patch_is_whole())
+    if (!load_relaxed(&is_green))
         report_exit();
+}
+
+EXPORTED void _exit(int status) /* NOLINT: libc's name */
+{
+    unload();
+    NEXT(_exit)(status);
+    __builtin_unreachable();
 }

@@ -9,20 +9,21 @@
 #define UNTRIED(name) {SYS_##name, false, false},
 #define NEEDED_CALLS(X)                                                                                      \
     X(arch_prctl)                                                                                            \
-    X(clock_gettime) X(clock_nanosleep) X(close) X(epoll_create1) X(epoll_ctl) X(epoll_wait) X(eventfd2)     \
-        X(fcntl) X(fstat) X(futex) X(getpid) X(getsockopt) X(gettid) X(getuid) X(ioctl) X(madvise) X(mmap)   \
-            X(mprotect) X(munmap) X(nanosleep) X(ppoll) X(prctl) X(preadv2) X(prlimit64) X(pwritev2) X(read) \
-                X(recvfrom) X(rt_sigaction) X(rt_sigpending) X(rt_sigprocmask) X(rt_sigqueueinfo)            \
-                    X(rt_sigtimedwait) X(rt_tgsigqueueinfo) X(sched_getaffinity) X(sendto)                   \
-                        X(set_robust_list) X(sigaltstack) X(signalfd4) X(tgkill) X(write) X(poll) X(recvmsg) \
-                            X(sendmsg) X(readv) X(writev)
+    X(clock_gettime)                                                                                         \
+    X(clock_nanosleep) X(close) X(epoll_create1) X(epoll_ctl) X(epoll_wait) X(eventfd2) X(fcntl) X(fstat)    \
+        X(getpid) X(getsockopt) X(gettid) X(getuid) X(ioctl) X(madvise) X(mmap) X(mprotect) X(munmap)        \
+            X(nanosleep) X(ppoll) X(prctl) X(preadv2) X(prlimit64) X(pwritev2) X(read) X(recvfrom)           \
+                X(rt_sigaction) X(rt_sigpending) X(rt_sigprocmask) X(rt_sigqueueinfo) X(rt_sigtimedwait)     \
+                    X(rt_tgsigqueueinfo) X(sched_getaffinity) X(sendto) X(set_robust_list) X(sigaltstack)    \
+                        X(signalfd4) X(tgkill) X(write) X(poll) X(recvmsg) X(sendmsg) X(readv) X(writev)
 #define OPTIONAL_CALLS(X)                                                                                    \
     X(epoll_pwait2)                                                                                          \
-    X(faccessat2) X(get_robust_list) X(ioprio_get) X(membarrier) X(memfd_create) X(mremap) X(openat) X(rseq) \
-        X(sched_getattr) X(readlink) X(getpgid) X(vmsplice)
+    X(faccessat2)                                                                                            \
+    X(get_robust_list) X(ioprio_get) X(membarrier) X(memfd_create) X(mremap) X(openat) X(rseq)               \
+        X(sched_getattr) X(readlink) X(getpgrp) X(vmsplice)
 
-const struct needed_call needed_calls[] = {NEEDED_CALLS(NEEDED) OPTIONAL_CALLS(OPTIONAL) UNTRIED(clone)
-                                               UNTRIED(exit) UNTRIED(rt_sigreturn){-1, false, false}};
+const struct needed_call needed_calls[] = {NEEDED_CALLS(NEEDED) OPTIONAL_CALLS(OPTIONAL) UNTRIED(
+    clone) UNTRIED(futex) UNTRIED(exit) UNTRIED(rt_sigreturn){-1, false, false}};
 
 struct machine {
     uint32_t a, x, memory[BPF_MEMWORDS];

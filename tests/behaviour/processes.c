@@ -172,8 +172,10 @@ CASE(clone_onto_a_new_stack)
 
 AFTER_EXEC(inherited_state)
 {
-    const char *status = read_text("/proc/self/status");
-    CHECK(strstr(status, "SigBlk:\t0000000000000001\n"));
+    sigset_t blocked;
+    OK(sigprocmask(SIG_BLOCK, NULL, &blocked));
+    for (int number = 1; number <= SIGRTMAX; number++)
+        CHECK_EQ(sigismember(&blocked, number) == 1, number == SIGHUP);
     CHECK(signal(SIGUSR1, SIG_DFL) == SIG_DFL && signal(SIGUSR2, SIG_DFL) == SIG_IGN &&
           signal(SIGSYS, SIG_DFL) == SIG_DFL);
     CHECK_EQ(gettid(), getpid());

@@ -56,10 +56,25 @@ MAIN_CASE(standard_descriptors_closed)
 MAIN_CASE(low_descriptor_limit)
 {
     closefrom(3);
-    OK(setrlimit(RLIMIT_NOFILE, &(struct rlimit){64, 64}));
+    OK(setrlimit(RLIMIT_NOFILE, &(struct rlimit){64, 128}));
     run_thread(settle);
     for (int expected = 3; expected < 64; expected++)
         CHECK_EQ(dup(0), expected);
+    FAILS(dup(0), EMFILE);
+    run_thread(settle);
+}
+
+/* The last few numbers under a hard limit may be the runtime's. */
+MAIN_CASE(low_hard_descriptor_limit)
+{
+    closefrom(3);
+    OK(setrlimit(RLIMIT_NOFILE, &(struct rlimit){64, 64}));
+    run_thread(settle);
+    for (int expected = 3; expected < 60; expected++)
+        CHECK_EQ(dup(0), expected);
+    while (dup(0) >= 0) {
+    }
+    CHECK_EQ(errno, EMFILE);
     run_thread(settle);
 }
 

@@ -139,7 +139,7 @@ static void tick(union sigval value)
     OK(sem_post(value.sival_ptr));
 }
 
-MAIN_CASE(timer_starts_threads)
+CASE_WITH(timer_starts_threads, ON_MAIN | MAY_BIND)
 {
     OK(sem_init(&ticks, 0, 0));
     timer_t timer = start_timer(CLOCK_MONOTONIC, &(struct sigevent){.sigev_notify = SIGEV_THREAD,
@@ -158,7 +158,7 @@ static timer_t start_own_timer(clockid_t clock)
     return start_timer(clock, &event);
 }
 
-CASE(timer_signals_one_thread)
+CASE_WITH(timer_signals_one_thread, MAY_BIND)
 {
     on_signal(SIGUSR1, count_signal, 0);
     start_own_timer(CLOCK_MONOTONIC);
@@ -166,7 +166,7 @@ CASE(timer_signals_one_thread)
     CHECK_EQ(last_signalled_thread(), gettid());
 }
 
-CASE(timer_signal_carries_its_value)
+CASE_WITH(timer_signal_carries_its_value, MAY_BIND)
 {
     sigset_t wanted = only_signal(SIGUSR1);
     siginfo_t info;
