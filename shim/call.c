@@ -63,7 +63,9 @@ long call_once(struct call *call)
         task->wait_kind = WAIT_CALL;
     long result = perform(call->self, call->nr, call->arg, &task->attention);
     task->wait_kind = WAIT_NONE;
-    call->was_kicked = load_relaxed(&carrier->caught) != caught;
+    /* A debugger's stop gives EINTR too. Only a driver or a filter may give it for a reason of its own. */
+    call->may_repeat =
+        load_relaxed(&carrier->caught) != caught || (call->nr != SYS_ioctl && !call->self->filter);
     return result;
 }
 

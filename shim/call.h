@@ -12,7 +12,7 @@ struct call {
     struct thread *self;
     const struct vector_state *vectors; /* NULL unless the call trapped */
     int named_tid;                      /* whose `comm` file it has opened */
-    bool was_kicked;                    /* during the last call_once */
+    bool may_repeat;                    /* if the last call_once gave -EINTR */
 };
 
 #define CALL(name, handler, traits) long handler(struct call *call);
@@ -32,7 +32,7 @@ long call_once(struct call *call);
 
 static inline bool was_cut_short(const struct call *call, long result)
 {
-    return result == RESTART_ALWAYS || result == RESTART_IF_ASKED || (result == -EINTR && call->was_kicked);
+    return result == RESTART_ALWAYS || result == RESTART_IF_ASKED || (result == -EINTR && call->may_repeat);
 }
 
 /* call_quick for another call than the program's, made on its behalf. */
