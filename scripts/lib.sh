@@ -106,3 +106,36 @@ build_strictly() {
 exec_bench_module() {
     PYTHONSAFEPATH=1 PYTHONPATH=$top/bench exec python3 -B -m "$@"
 }
+
+# The Debian mirror that this system's apt uses, if any.
+apt_mirror() {
+    # shellcheck disable=SC2016
+    apt-get indextargets --format '$(REPO_URI)' 'Label: Debian' | sed -n 1p
+}
+
+# debian_root SUITE: set root to a minimal Debian system, kept in ROOTS (default build/roots).
+# It comes from MIRROR, or else from apt's mirror, or else from debootstrap's default.
+debian_root() {
+    local mirror=${MIRROR:-$(apt_mirror)}
+    root=${ROOTS:-$build/roots}/$1
+    [[ ! -d $root ]] || return 0
+    say "bootstrapping Debian $1 in $root"
+    rm -rf --one-file-system "$root.new"
+    mkdir -p "$root.new"
+    quietly debootstrap --variant=minbase "$1" "$root.new" ${mirror:+"$mirror"} && mv "$root.new" "$root"
+}
+
+# in_root ROOT SHARED COMMAND...: run it with ROOT as /, and the folder SHARED as /mnt.
+# The mounts end with the command. Not chroot, under which the kernel refuses user namespaces.
+in_root() {
+    # shellcheck disable=SC2016
+    unshare --mount bash -ec '
+        mount --bind "$1" "$1"
+        mount --bind "$2" "$1/mnt"
+        cd "$1"
+        for folder in dev proc sys; do mount --rbind "/$folder" "$folder"; done
+        pivot_root . .
+        umount --lazy .
+        cd /
+        exec "${@:3}"' in_root "$@"
+}
