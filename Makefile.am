@@ -8,7 +8,7 @@ check_LIBRARIES =
 EXTRA_PROGRAMS =
 TESTS =
 CLEANFILES =
-EXTRA_DIST = scripts
+EXTRA_DIST = CHANGELOG.md LICENSE debian docs scripts
 
 include runtime/build.mk
 include shim/build.mk
@@ -25,3 +25,8 @@ include tests/glibc/build.mk
 include tests/runtime/build.mk
 include tests/cli/build.mk
 include tests/model/build.mk
+include tests/shim/build.mk
+include tests/systems/build.mk
+
+# Automake puts the user's CFLAGS last, where a distribution's stack protector or LTO would win.
+$(libgreenshim_so_OBJECTS): override CFLAGS += $(injected_flags) -fno-lto
