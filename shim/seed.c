@@ -6,7 +6,13 @@
 
 #include <link.h>
 
-enum { SHORT_READ_ODDS = 3, SPURIOUS_WAKE_ODDS = 4, LATE_TIMER_ODDS = 4, MOST_REPORTED = 1000 };
+enum {
+    SHORT_READ_ODDS = 3,
+    SPURIOUS_WAKE_ODDS = 4,
+    LATE_TIMER_ODDS = 4,
+    MOST_REPORTED = 1000,
+    TINY_READ = 4
+};
 #define LONGEST_DELAY (2 * MILLISECOND)
 
 static bool one_in(uint32_t odds)
@@ -72,10 +78,24 @@ static void report_injection(const struct call *call, const char *kind, const ch
     lock_release(&lock);
 }
 
+/* A worker asks the reactor for events when the clock says so. Having it ask at the next switch, whatever the
+ * time, keeps the clock out of the schedule. */
+static void poll_at_next_switch(void)
+{
+    struct carrier *carrier = carrier_self();
+    struct worker *worker = carrier_pin(carrier);
+    if (worker) {
+        worker->polled_at = 0;
+        worker->chores_due = true;
+    }
+    carrier_unpin(carrier);
+}
+
 void seed_before_call(struct call *call)
 {
-    if (call->nr != SYS_exit_group && one_in(2))
-        task_yield();
+    poll_at_next_switch();
+    if (call->nr != SYS_exit_group && one_in(2) && task_yield())
+        poll_at_next_switch();
 }
 
 long on_shim_switch(struct call *call)
@@ -90,8 +110,9 @@ size_t seed_read_size(struct call *call, size_t size)
 {
     if (size < 2 || !one_in(SHORT_READ_ODDS))
         return size;
-    report_injection(call, "short read", call->nr == SYS_read ? "read" : "recv");
-    return 1 + runtime_random() % LESSER(size - 1, (size_t)(one_in(2) ? 4 : UINT32_MAX));
+    report_injection(call, "short read", frame_call_number(call->frame) == SYS_read ? "read" : "recv");
+    size_t most = one_in(2) ? TINY_READ : size;
+    return 1 + runtime_random() % LESSER(size - 1, most);
 }
 
 bool seed_wakes_spuriously(struct call *call, struct deadline *deadline)
@@ -110,7 +131,8 @@ void seed_delay(struct call *call, struct deadline *deadline)
     if (!one_in(LATE_TIMER_ODDS))
         return;
     report_injection(call, "late timer", call->nr == SYS_futex ? "futex" : "nanosleep");
-    deadline->monotonic = LESSER(time_add(deadline->monotonic, runtime_random() % LONGEST_DELAY), NEVER - 1);
+    uint64_t later = time_add(deadline->monotonic, runtime_random() % LONGEST_DELAY);
+    deadline->monotonic = LESSER(later, NEVER - 1);
 }
 
 void seed_note_retake(void)

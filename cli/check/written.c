@@ -46,6 +46,15 @@ static char *without_ignored_lines(const char *text, size_t size, const GPtrArra
     return g_string_free(kept, false);
 }
 
+/* Random bytes soon include a control character that no terminal or log has a use for. */
+static bool is_text(const char *bytes, size_t size)
+{
+    for (size_t i = 0; i < size; i++)
+        if ((guchar)bytes[i] < '\a' || (bytes[i] > '\x0f' && bytes[i] < '\x1b'))
+            return false;
+    return true;
+}
+
 char *written_text(const char *path, size_t limit, const GPtrArray *ignored)
 {
     struct stat status;
@@ -57,7 +66,7 @@ char *written_text(const char *path, size_t limit, const GPtrArray *ignored)
         return g_strdup_printf("(%ld bytes that cannot be read)\n", (long)status.st_size);
     const char *bytes = g_mapped_file_get_contents(file);
     size_t size = g_mapped_file_get_length(file);
-    if (size <= limit && !memchr(bytes, '\0', size))
+    if (size <= limit && is_text(bytes, size))
         return without_ignored_lines(bytes, size, ignored);
     g_autofree char *sum = g_compute_checksum_for_data(G_CHECKSUM_MD5, (const guchar *)bytes, size);
     return g_strdup_printf("(%zu bytes with the checksum %s)\n", size, sum);
