@@ -1,4 +1,4 @@
-check_PROGRAMS += tests/cli/programs/planted tests/cli/programs/server
+check_PROGRAMS += tests/cli/programs/interleave tests/cli/programs/planted tests/cli/programs/server
 
 CLI_SUITES = tests/cli/run-suite tests/cli/bench-suite tests/cli/check-suite tests/cli/seeds-suite
 TESTS += $(CLI_SUITES)

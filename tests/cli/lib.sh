@@ -7,11 +7,11 @@ MAKEFLAGS='' make -s -C "$build_dir" install DESTDIR="$scratch/root" >"$scratch/
     fail "make install failed: $(<"$scratch/install.log")"
 installed=$(find "$scratch/root" -type f -name greenshim -perm -u+x)
 mkdir "$scratch/programs"
-cp "$build_dir"/tests/cli/programs/{planted,server} "$scratch/programs"
+cp "$build_dir"/tests/cli/programs/{interleave,planted,server} "$scratch/programs"
 PATH=${installed%/*}:$PATH
 unset NO_COLOR LD_PRELOAD
 # shellcheck disable=SC2034
-planted=$scratch/programs/planted server=$scratch/programs/server
+interleave=$scratch/programs/interleave planted=$scratch/programs/planted server=$scratch/programs/server
 
 # in_own_folder FUNCTION [ARG...]: runs it in an empty current folder, with a TMPDIR that must end up empty.
 in_own_folder() {

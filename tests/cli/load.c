@@ -179,3 +179,64 @@ Test(load, a_metric_of_the_user)
     cr_expect(strstr(read_output("./load", "ops inf", "ops (\\S+)"), "'inf' is not a number"));
     cr_expect(strstr(read_output("./load", "", "ops (\\S+)"), "nothing in the output matches"));
 }
+
+static void mutate(GString *text, GRand *random)
+{
+    static const char *const pieces[] = {"0", "0.00", "-1", "1e999", "nan", "us",
+                                         "h", "\n",   "\r", " ",     "\"",  "\xff"};
+    gssize at = g_rand_int_range(random, 0, (int)text->len + 1);
+    gssize length = MIN(g_rand_int_range(random, 0, 256), (gssize)text->len - at);
+    g_autofree char *copy = g_strndup(text->str + at, length);
+    g_autofree char *nines = g_strnfill(g_rand_int_range(random, 290, 320), '9');
+    gssize digit = at + (gssize)strcspn(text->str + at, "0123456789");
+    switch (g_rand_int_range(random, 0, 5)) {
+    case 0:
+        g_string_erase(text, at, length);
+        break;
+    case 1:
+        g_string_insert(text, g_rand_int_range(random, 0, (int)text->len + 1), copy);
+        break;
+    case 2:
+        g_string_insert(text, digit, nines);
+        break;
+    case 3:
+        g_string_erase(text, digit, (gssize)strspn(text->str + digit, "0123456789."));
+        g_string_insert(text, digit, pieces[g_rand_int_range(random, 0, G_N_ELEMENTS(pieces))]);
+        break;
+    default:
+        g_string_truncate(text, at);
+    }
+}
+
+/* Returns whether the output was accepted. */
+static bool expect_problem_or_sane_figures(const char *output)
+{
+    if (*read_output("wrk", output, NULL))
+        return false;
+    const char *name;
+    json_t *figure;
+    json_object_foreach (figures, name, figure)
+        cr_assert(isfinite(json_number_value(figure)) && json_number_value(figure) >= 0, "%s in: %s", name,
+                  output);
+    cr_assert(json_number_value(json_object_get(figures, "throughput")) > 0, "no throughput in: %s", output);
+    return true;
+}
+
+Test(load, mutated_samples_give_a_problem_or_sane_figures, .timeout = 120)
+{
+    enum { MUTANTS = 150, MOST_MUTATIONS = 6 };
+    g_autoptr(GDir) folder = g_dir_open(SAMPLES, 0, NULL);
+    int accepted = 0, tried = 0;
+    g_log_set_always_fatal(G_LOG_LEVEL_CRITICAL | G_LOG_LEVEL_WARNING);
+    for (const char *name; (name = g_dir_read_name(folder));) {
+        g_autofree char *original = sample(name);
+        g_autoptr(GRand) random = g_rand_new_with_seed(g_str_hash(name));
+        for (int i = 0; i < MUTANTS; i++, tried++) {
+            g_autoptr(GString) text = g_string_new(original);
+            for (int left = g_rand_int_range(random, 0, MOST_MUTATIONS); left >= 0; left--)
+                mutate(text, random);
+            accepted += expect_problem_or_sane_figures(text->str);
+        }
+    }
+    cr_expect(accepted > tried / 10 && accepted < tried, "%d of %d were accepted", accepted, tried);
+}
