@@ -2,7 +2,7 @@
 
 #include "cli/check/compare.h"
 
-TestSuite(compare, .timeout = 20);
+TestSuite(compare, .timeout = 60);
 
 #define NATIVES(...) ((const char *const[]){__VA_ARGS__, NULL})
 

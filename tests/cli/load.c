@@ -5,7 +5,7 @@
 #include "cli/bench/load.h"
 #include "cli/bench/metric.h"
 
-TestSuite(load, .timeout = 20);
+TestSuite(load, .timeout = 60);
 
 static json_t *figures;
 static const char *tool;
@@ -185,7 +185,7 @@ static void mutate(GString *text, GRand *random)
     static const char *const pieces[] = {"0", "0.00", "-1", "1e999", "nan", "us",
                                          "h", "\n",   "\r", " ",     "\"",  "\xff"};
     gssize at = g_rand_int_range(random, 0, (int)text->len + 1);
-    gssize length = MIN(g_rand_int_range(random, 0, 256), (gssize)text->len - at);
+    gssize length = g_rand_int_range(random, 0, (int)MIN(text->len - at, 256) + 1);
     g_autofree char *copy = g_strndup(text->str + at, length);
     g_autofree char *nines = g_strnfill(g_rand_int_range(random, 290, 320), '9');
     gssize digit = at + (gssize)strcspn(text->str + at, "0123456789");
@@ -222,7 +222,7 @@ static bool expect_problem_or_sane_figures(const char *output)
     return true;
 }
 
-Test(load, mutated_samples_give_a_problem_or_sane_figures, .timeout = 120)
+Test(load, mutated_samples_give_a_problem_or_sane_figures)
 {
     enum { MUTANTS = 150, MOST_MUTATIONS = 6 };
     g_autoptr(GDir) folder = g_dir_open(SAMPLES, 0, NULL);

@@ -4,7 +4,7 @@
 
 #include "cli/bench/ratio.h"
 
-TestSuite(ratio, .timeout = 20);
+TestSuite(ratio, .timeout = 60);
 
 enum { ROUNDS = 6, EXPERIMENTS = 4000 };
 

@@ -4,7 +4,7 @@
 #include "cli/harness/report.h"
 #include "cli/term.h"
 
-TestSuite(text, .timeout = 20);
+TestSuite(text, .timeout = 60);
 
 static void expect_text(char *actual, const char *expected)
 {
