@@ -188,7 +188,7 @@ static int top_main(int argc, char **argv)
     if (why)
         die(EXIT_FAILURE, "%s", why);
     if (quit_signal)
-        raise(quit_signal);
+        quit_by_signal(quit_signal);
     return EXIT_SUCCESS;
 }
 
