@@ -54,15 +54,19 @@ void doctor_advise_on(const char *reason)
     static const struct {
         const char *mention, *advice;
     } remedies[] = {
-        {"never", "Unset GREENSHIM_START, and start it again."},
+        {"START is never", "Unset GREENSHIM_START, and start it again."},
         {"GREENSHIM_", "Correct that setting (see man libgreenshim), and start it again."},
-        {"Go ", "Go schedules its own green threads, so there is nothing to gain."},
-        {"anitizer", "Use a build without sanitizers."},
-        {"seccomp", "Loosen the filter (systemd: SystemCallFilter=). For a program that installs its own, "
-                    "GREENSHIM_START=load starts the library first."},
-        {"patch", "Allow it to change its code (systemd: MemoryDenyWriteExecute=no; SELinux: execmod)."},
-        {"threads", "Put the library in LD_PRELOAD, so that it is loaded before any thread starts."},
-        {"GS ", "The library needs the GS register for itself, so this program must stay native."},
+        {"Go program", "Go schedules its own green threads, so there is nothing to gain."},
+        {"sanitizer", "Use a build without sanitizers."},
+        {"inherited seccomp", "Loosen the filter (systemd: SystemCallFilter=)."},
+        {"seccomp", "GREENSHIM_START=load starts the library before the program installs its filter."},
+        {"patched", "Allow it to change its code (systemd: MemoryDenyWriteExecute=no; SELinux: execmod)."},
+        {"already has threads", "Put the library in LD_PRELOAD and set GREENSHIM_START=load."},
+        {"signal stack", "GREENSHIM_START=load starts the library before any signal handler runs."},
+        {"open files", "Raise that limit (ulimit -n; systemd: LimitNOFILE=)."},
+        {"no more kernel threads", "Raise that limit (ulimit -u; systemd: TasksMax=)."},
+        {"no memory", "Raise ulimit -v or fs.epoll.max_user_watches."},
+        {"GS register", "The library needs that register for itself, so this program must stay native."},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(remedies); i++) {
         if (strstr(reason, remedies[i].mention)) {

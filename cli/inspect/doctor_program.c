@@ -141,6 +141,8 @@ static bool examine_green(const struct target *target)
     else
         doctor_say(GRADE_NOTE,
                    "It has no Syscall User Dispatch: system calls in generated code are not seen");
+    if (flag_is_set(&snapshot->runtime.seeded))
+        doctor_say(GRADE_NOTE, "GREENSHIM_SEED is set: it runs one task at a time, with faults, for testing");
     examine_bindings(snapshot);
     return true;
 }
