@@ -84,6 +84,7 @@ struct worker_figures worker_figures_of(const struct figures *figures, unsigned 
         .queue = MIN(queued, (uint32_t)RING_SLOTS) + (worker->lifo != NULL),
         .kernel_tid = carrier ? carrier->outer_tid : 0,
         .task = carrier ? snapshot_guest_of(snapshot, &carrier->carrier) : 0,
+        .is_asleep = flag_is_set(&worker->asleep),
     };
 }
 

@@ -40,6 +40,7 @@ struct worker_figures {
     uint32_t runs;      /* wraps around */
     unsigned queue;
     int kernel_tid, task; /* 0 if there is none */
+    bool is_asleep;
 };
 
 struct worker_figures worker_figures_of(const struct figures *figures, unsigned index);

@@ -47,6 +47,19 @@ static void end_scan(struct modules *modules)
     g_ptr_array_sort(modules->all, by_start);
 }
 
+/* libdw gives up if it may not read auxv, which CAP_SYS_PTRACE alone does not allow. */
+static void report_process(Dwfl *dwfl, int pid)
+{
+    if (dwfl_linux_proc_report(dwfl, pid) == 0)
+        return;
+    g_autofree char *path = g_strdup_printf("/proc/%d/maps", pid);
+    FILE *maps = fopen(path, "re");
+    if (maps) {
+        dwfl_linux_proc_maps_report(dwfl, maps);
+        fclose(maps);
+    }
+}
+
 void modules_scan_process(struct modules *modules, int pid)
 {
     static const Dwfl_Callbacks callbacks = {.find_elf = find_process_elf,
@@ -54,7 +67,7 @@ void modules_scan_process(struct modules *modules, int pid)
     bool is_first = !modules->dwfl;
     modules->pid = pid;
     begin_scan(modules, &callbacks);
-    dwfl_linux_proc_report(modules->dwfl, pid);
+    report_process(modules->dwfl, pid);
     end_scan(modules);
     if (is_first) /* unless told that it is stopped, libdw stops the process to read a deleted library */
         dwfl_linux_proc_attach(modules->dwfl, pid, true);

@@ -94,7 +94,8 @@ static int draw_workers(const struct window *window, int y)
         struct worker_figures worker = worker_figures_of(&window->after, i);
         double busy = window_worker_busy(window, i);
         g_autofree char *bar = g_strnfill((size_t)(busy * BAR_COLUMNS + 0.5), '|');
-        g_autofree char *task = worker.task ? g_strdup_printf("task %d", worker.task) : g_strdup("idle");
+        g_autofree char *task = worker.task ? g_strdup_printf("task %d", worker.task)
+                                            : g_strdup(worker.is_asleep ? "idle" : "between tasks");
         draw_line(y++, A_NORMAL, "Worker %-2u [%-*s] %3.0f%%  queue %-3u %8.0f runs/s  %s", i, BAR_COLUMNS,
                   bar, 100 * busy, worker.queue, window_worker_runs(window, i), task);
     }

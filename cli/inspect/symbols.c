@@ -2,6 +2,7 @@
 
 #include <dwarf.h>
 #include <inttypes.h>
+#include <sys/syscall.h>
 
 #include "cli/inspect/jit.h"
 
@@ -96,6 +97,14 @@ static void add_inlined(GPtrArray *places, Dwfl_Module *module, struct place *pl
     }
 }
 
+/* A handler returns to a call of rt_sigreturn, and the byte before that belongs to no function. */
+static bool is_signal_return(const struct target *target, uintptr_t address)
+{
+    static const uint8_t restorer[] = {0x48, 0xc7, 0xc0, SYS_rt_sigreturn, 0, 0, 0, 0x0f, 0x05};
+    uint8_t code[sizeof restorer];
+    return target_read(target, address + 1, code, sizeof code) && memcmp(code, restorer, sizeof code) == 0;
+}
+
 static GPtrArray *look_up(const struct symbols *symbols, uintptr_t address)
 {
     GPtrArray *places = g_ptr_array_new_with_free_func(free_place);
@@ -108,6 +117,8 @@ static GPtrArray *look_up(const struct symbols *symbols, uintptr_t address)
         place.file = dwfl_lineinfo(dwfl_module_getsrc(module, address), NULL, &place.line, NULL, NULL, NULL);
         add_inlined(places, module, &place);
         place.function = symbol_at(module, address, &offset);
+        if (!place.function && is_signal_return(symbols->target, address))
+            place.function = g_strdup("<signal handler called>");
     } else if (symbols->jit_map) {
         place.function = g_strdup(jit_map_find(symbols->jit_map, address));
     }

@@ -137,8 +137,8 @@ static void begin_run(struct timeline *timeline, struct task_track *track, const
     if (previous) /* the end of its run was dropped */
         end_state(timeline, previous, run->event.time);
     g_hash_table_insert(timeline->carriers, GINT_TO_POINTER(run->kernel_tid), track);
-    if (track->arrow)
-        emit_arrow_end(timeline, "f", track->tid, run->event.time, track->arrow);
+    if (track->arrow) /* just inside the run, or a viewer may tie it to the slice before */
+        emit_arrow_end(timeline, "f", track->tid, run->event.time + 1, track->arrow);
     track->arrow = 0;
 }
 
