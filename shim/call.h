@@ -22,9 +22,11 @@ struct call {
 /* Three handlers serve any call, and other handlers too:
  *
  * call_quick   for one that cannot block.
+ *
  * call_kernel  for one that may. The monitor takes the worker away if it does, and a signal ends it as it
- * would natively. A task whose calls have lately been slow gives up its worker first. call_slow    for one
- * that is expected to block. */
+ * would natively. A task whose calls have lately been slow gives up its worker first.
+ *
+ * call_slow    for one that is expected to block. */
 
 /* One turn of call_kernel. It returns early if the task has attention bits, whether or not a handler is due.
  */

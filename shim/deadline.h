@@ -19,7 +19,7 @@ static inline void deadline_convert(struct deadline *deadline)
 /* From a timespec; a null address means never. Returns 0, -EFAULT or -EINVAL. */
 static inline long deadline_read(struct deadline *deadline, long address, clockid_t clock, bool is_relative)
 {
-    deadline->monotonic = NEVER;
+    deadline->monotonic = deadline->on_clock = NEVER;
     deadline->clock = is_relative ? CLOCK_MONOTONIC : clock;
     long error = address ? user_read_time(&deadline->on_clock, address) : 0;
     if (!address || error)

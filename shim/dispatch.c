@@ -1,5 +1,6 @@
 /* From the entry to a call's handler, and back. */
 #include "shim/io/descriptor.h"
+#include "shim/libc.h"
 #include "shim/patch/patch.h"
 #include "shim/seed.h"
 #include "shim/signal/signal.h"
@@ -140,7 +141,7 @@ void dispatch_dormant(struct frame *frame)
     if (state.mode == MODE_DORMANT) {
         bool is_needed =
             rule->handler == on_shim_start || (rule->handler == on_clone && clone_makes_thread(frame));
-        bool is_wanted = settings.start == START_AT_LOAD && rule->traits & WAITS;
+        bool is_wanted = settings.start == START_AT_LOAD && rule->traits & WAITS && libc_owns_thread();
         if ((is_needed || is_wanted) && shim_start(frame, is_needed)) {
             dispatch(thread_self(), frame, NULL);
             return;

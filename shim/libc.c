@@ -71,3 +71,8 @@ bool libc_give_up_rseq(void)
         sys(mprotect, page, PAGE_BYTES, PROT_READ);
     return true;
 }
+
+bool libc_owns_thread(void)
+{
+    return *(const int *)(cpu_tls() + libc.tid_offset) == sys(gettid);
+}

@@ -59,6 +59,9 @@ void libc_resolve(void);
 /* Finds the offsets. It takes the loader's lock. */
 bool libc_learn_threads(void);
 
+/* Whether glibc's descriptor is the calling kernel thread's. In a child of vfork it is the parent's. */
+bool libc_owns_thread(void);
+
 /* Turns off glibc's restartable sequences, which belong to kernel threads. False if others have registered
  * one. */
 bool libc_give_up_rseq(void);

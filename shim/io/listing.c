@@ -1,4 +1,4 @@
-/* Leaves the runtime's fds out of /proc/self/fd. */
+/* Leaves the runtime's fds out of /proc/self/fd, and at times its threads out of /proc/self/task. */
 #include "runtime/text.h"
 #include "shim/call.h"
 #include "shim/io/hidden.h"
@@ -9,21 +9,30 @@
 #include <sys/stat.h>
 #include <sys/statfs.h>
 
-static bool is_listing_of_hidden(int folder, const char *name)
+/* Whether the folder is in /proc, and has this file when it is reached by way of `sibling`. */
+static bool find_in_proc(int folder, const char *sibling, const char *name, struct stat *status)
 {
-    uint64_t fd;
-    const char *end = text_parse_number(name, &fd);
-    if (likely(!end || *end || fd >= HIDDEN_LIMIT || !is_hidden((long)fd)))
-        return false;
-    char path[32];
+    char path[48];
     struct text text = TEXT_IN(path);
-    text_add(&text, "../fd/");
+    text_add(&text, sibling);
     text_add(&text, name);
     struct statfs system = {0};
-    struct stat listed = {0}, own = {0};
     return !sys(fstatfs, folder, &system) && system.f_type == PROC_SUPER_MAGIC &&
-           !sys(newfstatat, folder, path, &listed, 0) && !sys(fstat, fd, &own) &&
-           listed.st_dev == own.st_dev && listed.st_ino == own.st_ino;
+           !sys(newfstatat, folder, path, status, 0);
+}
+
+/* A program may watch its list of threads until only the main one is left. */
+static bool is_listing_of_hidden(int folder, const char *name)
+{
+    uint64_t number;
+    const char *end = text_parse_number(name, &number);
+    if (likely(!end || *end || number >= TASK_FIRST_TID))
+        return false;
+    struct stat listed = {0}, own = {0};
+    if (number < HIDDEN_LIMIT && is_hidden((long)number) && find_in_proc(folder, "../fd/", name, &listed))
+        return !sys(fstat, number, &own) && listed.st_dev == own.st_dev && listed.st_ino == own.st_ino;
+    return (int)number != state.pid && thread_is_main(thread_self()) && thread_is_carrier_tid((int)number) &&
+           !task_after(task_self()) && find_in_proc(folder, "../task/", name, &listed);
 }
 
 long on_getdents64(struct call *call)

@@ -29,8 +29,12 @@ static long block(struct operation *operation)
 {
     transfer_of(operation)->allowed = 0;
     struct call *call = as_vector_call(operation);
-    return operation->descriptor->facts.kind == KIND_TERMINAL ? call_with_job_control(call)
-                                                              : call_kernel(call);
+    const struct fd_facts *facts = &operation->descriptor->facts;
+    long result = facts->kind == KIND_TERMINAL ? call_with_job_control(call) : call_kernel(call);
+    /* A write that loses its reader midway raises SIGPIPE, and yet returns its count. */
+    if (result > 0 && operation->event == EPOLLOUT && facts->kind == KIND_PIPE && !facts->is_nonblocking)
+        queue_collect_write_signals(call->self);
+    return result;
 }
 
 /* Whether a read would wait for just what poll waits for. */

@@ -75,7 +75,7 @@ bool object_of_address(uintptr_t address, struct object *object)
         uint32_t magic;
         if (!header) /* a program at a fixed address */
             header = (const void *)(getauxval(AT_PHDR) & -PAGE_BYTES);
-        if (!user_load32(&magic, header) || __builtin_memcmp(&magic, ELFMAG, SELFMAG))
+        if (!user_load32(&magic, header) || __builtin_memcmp(&magic, ELFMAG, SELFMAG) != 0)
             continue;
         object_at(header, object);
         object->path = map->l_name;
@@ -123,23 +123,31 @@ void *vdso_function(const char *name)
     return NULL;
 }
 
-bool functions_read(const uint8_t *header, size_t size, struct functions *functions)
+static bool functions_read(const uint8_t *header, size_t size, struct functions *functions)
 {
     /* Version 1; then the encodings of the pointer to the rules, of the count, and of the entries. */
     static const uint8_t usual[] = {1, 0x1b, 0x03, 0x3b};
     enum { COUNT_AT = 8, ENTRIES_AT = 12 };
-    if (size < ENTRIES_AT || __builtin_memcmp(header, usual, sizeof usual))
+    if (size < ENTRIES_AT || __builtin_memcmp(header, usual, sizeof usual) != 0)
         return false;
     *functions = (struct functions){header, (const void *)(header + ENTRIES_AT),
-                                    *(const uint32_t *)(header + COUNT_AT)};
+                                    *(const uint32_t *)(header + COUNT_AT), NULL, NULL};
     return functions->count <= (size - ENTRIES_AT) / sizeof *functions->entries;
 }
 
 bool object_functions(const struct object *object, struct functions *functions)
 {
     const ElfW(Phdr) *header = find_header(object, PT_GNU_EH_FRAME, 0);
-    return header &&
-           functions_read((const uint8_t *)(object->base + header->p_vaddr), header->p_memsz, functions);
+    if (!header ||
+        !functions_read((const uint8_t *)(object->base + header->p_vaddr), header->p_memsz, functions))
+        return false;
+    for (const ElfW(Phdr) *load = object->headers; load < object->headers + object->header_count; load++) {
+        if (load->p_type == PT_LOAD && header->p_vaddr - load->p_vaddr < load->p_memsz) {
+            functions->segment = (const uint8_t *)(object->base + load->p_vaddr);
+            functions->segment_end = functions->segment + load->p_memsz;
+        }
+    }
+    return functions->segment;
 }
 
 bool functions_find(const struct functions *functions, const uint8_t *address, uint8_t **start, uint8_t **end)
@@ -160,6 +168,8 @@ bool functions_find(const struct functions *functions, const uint8_t *address, u
         int32_t start; /* relative to this field, in the usual encoding */
         uint32_t size;
     } *rules = (const void *)(functions->base + entry->rules);
+    if ((const uint8_t *)rules < functions->segment || (const uint8_t *)(rules + 1) > functions->segment_end)
+        return false;
     *start = (uint8_t *)functions->base + entry->start;
     *end = *start + rules->size;
     return (const uint8_t *)&rules->start + rules->start == *start && address < *end;

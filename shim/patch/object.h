@@ -40,10 +40,10 @@ struct functions {
         int32_t start, rules;
     } * entries;
     size_t count;
+    const uint8_t *segment, *segment_end; /* where the rules may lie */
 };
 
 /* Reads .eh_frame_hdr. False unless it has the form that linkers give it. */
-bool functions_read(const uint8_t *header, size_t size, struct functions *functions);
 bool object_functions(const struct object *object, struct functions *functions);
 
 /* The bounds of the function around `address`. */

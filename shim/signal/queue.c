@@ -42,7 +42,7 @@ void kernel_put_back(const struct signal *signal, bool for_thread)
 
 static bool is_over_limit(const struct signal *signal)
 {
-    struct rlimit limit;
+    struct rlimit limit = {0};
     return signal->number >= FIRST_REALTIME_SIGNAL && signal->code < 0 && signal->code != SI_TIMER &&
            !carrier_self()->restricted && sys(prlimit64, 0, RLIMIT_SIGPENDING, NULL, &limit) == 0 &&
            load_relaxed(&queued_count) >= limit.rlim_cur;

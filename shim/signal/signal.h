@@ -19,7 +19,7 @@ struct signal_setting {
 
 static inline sigmask kernel_set_mask(sigmask mask)
 {
-    sigmask before;
+    sigmask before = 0;
     sys(rt_sigprocmask, SIG_SETMASK, &mask, &before, sizeof mask);
     return before;
 }

@@ -4,6 +4,7 @@
 #include "shim/host.h"
 #include "shim/libc.h"
 #include "shim/patch/object.h"
+#include "shim/start/start.h"
 #include "shim/thread/filter.h"
 
 #include <linux/seccomp.h>
@@ -63,7 +64,6 @@ static bool does_filter_allow_runtime(void)
 const char *obstacle_at_start(void)
 {
     static bool has_tried_filter;
-    uintptr_t carrier_register = 0;
     if (!has_tried_filter && sys(prctl, PR_GET_SECCOMP) == SECCOMP_MODE_FILTER) {
         if (!does_filter_allow_runtime())
             return "an inherited seccomp filter forbids calls that the runtime needs";
@@ -71,7 +71,7 @@ const char *obstacle_at_start(void)
     }
     if (host_status_field("Threads", 10, 1) > 1)
         return "the process already has threads that libc did not start";
-    if (sys(arch_prctl, ARCH_GET_GS, &carrier_register) || carrier_register)
+    if (!cpu_carrier_is_free(has_tls_instruction))
         return "the program uses the GS register";
     return libc_give_up_rseq() ? NULL : "the program has registered a restartable sequence of its own";
 }

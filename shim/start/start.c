@@ -141,7 +141,7 @@ static const char *set_up(struct frame *frame, sigmask mask)
 
 bool shim_start(struct frame *frame, bool needed)
 {
-    struct signal_setting setting;
+    struct signal_setting setting = {0};
     sys(sigaltstack, NULL, &setting.altstack);
     if (setting.altstack.ss_flags & SS_ONSTACK) {
         if (needed)

@@ -4,26 +4,37 @@
 #include <linux/audit.h>
 #include <linux/seccomp.h>
 
-#define NEEDED(name) {SYS_##name, false, true},
-#define OPTIONAL(name) {SYS_##name, true, true},
-#define UNTRIED(name) {SYS_##name, false, false},
-#define NEEDED_CALLS(X)                                                                                      \
-    X(arch_prctl)                                                                                            \
-    X(clock_gettime)                                                                                         \
-    X(clock_nanosleep) X(close) X(epoll_create1) X(epoll_ctl) X(epoll_wait) X(eventfd2) X(fcntl) X(fstat)    \
-        X(getpid) X(getsockopt) X(gettid) X(getuid) X(ioctl) X(madvise) X(mmap) X(mprotect) X(munmap)        \
-            X(nanosleep) X(ppoll) X(prctl) X(preadv2) X(prlimit64) X(pwritev2) X(read) X(recvfrom)           \
-                X(rt_sigaction) X(rt_sigpending) X(rt_sigprocmask) X(rt_sigqueueinfo) X(rt_sigtimedwait)     \
-                    X(rt_tgsigqueueinfo) X(sched_getaffinity) X(sendto) X(set_robust_list) X(sigaltstack)    \
-                        X(signalfd4) X(tgkill) X(write) X(poll) X(recvmsg) X(sendmsg) X(readv) X(writev)
-#define OPTIONAL_CALLS(X)                                                                                    \
-    X(epoll_pwait2)                                                                                          \
-    X(faccessat2)                                                                                            \
-    X(get_robust_list) X(ioprio_get) X(membarrier) X(memfd_create) X(mremap) X(openat) X(rseq)               \
-        X(sched_getattr) X(readlink) X(getpgrp) X(vmsplice)
+#define NEEDED(name)                                                                                         \
+    {                                                                                                        \
+        SYS_##name, false, true                                                                              \
+    }
+#define OPTIONAL(name)                                                                                       \
+    {                                                                                                        \
+        SYS_##name, true, true                                                                               \
+    }
+#define UNTRIED(name)                                                                                        \
+    {                                                                                                        \
+        SYS_##name, false, false                                                                             \
+    }
 
-const struct needed_call needed_calls[] = {NEEDED_CALLS(NEEDED) OPTIONAL_CALLS(OPTIONAL) UNTRIED(
-    clone) UNTRIED(futex) UNTRIED(exit) UNTRIED(rt_sigreturn){-1, false, false}};
+/* clang-format off */
+const struct needed_call needed_calls[] = {
+    NEEDED(arch_prctl), NEEDED(clock_gettime), NEEDED(clock_nanosleep), NEEDED(close),
+    NEEDED(epoll_create1), NEEDED(epoll_ctl), NEEDED(epoll_wait), NEEDED(eventfd2), NEEDED(fcntl),
+    NEEDED(fstat), NEEDED(getpid), NEEDED(getsockopt), NEEDED(gettid), NEEDED(getuid), NEEDED(ioctl),
+    NEEDED(madvise), NEEDED(mmap), NEEDED(mprotect), NEEDED(munmap), NEEDED(nanosleep), NEEDED(ppoll),
+    NEEDED(prctl), NEEDED(preadv2), NEEDED(prlimit64), NEEDED(pwritev2), NEEDED(read), NEEDED(recvfrom),
+    NEEDED(rt_sigaction), NEEDED(rt_sigpending), NEEDED(rt_sigprocmask), NEEDED(rt_sigqueueinfo),
+    NEEDED(rt_sigtimedwait), NEEDED(rt_tgsigqueueinfo), NEEDED(sched_getaffinity), NEEDED(sendto),
+    NEEDED(set_robust_list), NEEDED(sigaltstack), NEEDED(signalfd4), NEEDED(tgkill), NEEDED(write),
+    NEEDED(poll), NEEDED(recvmsg), NEEDED(sendmsg), NEEDED(readv), NEEDED(writev),
+    OPTIONAL(epoll_pwait2), OPTIONAL(faccessat2), OPTIONAL(get_robust_list), OPTIONAL(ioprio_get),
+    OPTIONAL(membarrier), OPTIONAL(memfd_create), OPTIONAL(mremap), OPTIONAL(openat), OPTIONAL(rseq),
+    OPTIONAL(sched_getattr), OPTIONAL(readlink), OPTIONAL(getpgrp), OPTIONAL(vmsplice),
+    UNTRIED(clone), UNTRIED(futex), UNTRIED(exit), UNTRIED(rt_sigreturn),
+    {-1, false, false},
+};
+/* clang-format on */
 
 struct machine {
     uint32_t a, x, memory[BPF_MEMWORDS];

@@ -210,6 +210,20 @@ CASE(vfork_passes_on_the_mask)
     vfork_and_exec((char *[]){NULL});
 }
 
+CASE(vfork_child_of_a_forked_child_waits)
+{
+    pid_t child = OK(fork());
+    if (!child) {
+        pid_t grandchild = vfork();
+        if (!grandchild) /* NOLINTNEXTLINE: programs do make calls here */
+            _exit(poll(NULL, 0, 1) ? 1 : MARK);
+        expect_exit(grandchild, MARK);
+        run_thread(do_nothing);
+        _exit(MARK);
+    }
+    expect_exit(child, MARK);
+}
+
 static void spawn_repeatedly(int unused)
 {
     char **command = self_command("inherited_state");

@@ -2,6 +2,7 @@
 #include "tests/behaviour/check.h"
 
 #include <aio.h>
+#include <glob.h>
 #include <sched.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
@@ -418,4 +419,19 @@ MAIN_CASE(libc_starts_a_thread_for_aio)
     put(channel.far, "x");
     OK(aio_suspend((const struct aiocb *[]){&request}, 1, NULL));
     CHECK_EQ(aio_return(&request), 1);
+}
+
+static size_t count_listed_threads(void)
+{
+    glob_t found;
+    CHECK_ZERO(glob("/proc/self/task/*", 0, NULL, &found));
+    size_t count = found.gl_pathc;
+    globfree(&found);
+    return count;
+}
+
+MAIN_CASE(listing_shrinks_to_the_main_thread)
+{
+    run_thread(do_nothing);
+    WAIT_UNTIL(count_listed_threads() == 1);
 }

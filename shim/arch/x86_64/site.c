@@ -189,7 +189,7 @@ static uint8_t *emit(uint8_t *at, const char *opcode, size_t length, const void 
 void stub_build(struct stub *stub, const struct site *site, const void *entry)
 {
     *stub = (struct stub){.start = site->start ? site->start : site->call, .is_trap = !site->start};
-    if (stub->is_trap)
+    if (!site->start)
         return;
     stub->displaced = site->call - site->start;
     __builtin_memcpy(stub->original, site->start, JUMP_BYTES);
