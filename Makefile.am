@@ -24,6 +24,7 @@ include tests/soak/build.mk
 include tests/glibc/build.mk
 include tests/runtime/build.mk
 include tests/cli/build.mk
+include tests/inspect/build.mk
 include tests/model/build.mk
 include tests/shim/build.mk
 include tests/systems/build.mk

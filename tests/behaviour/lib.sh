@@ -16,7 +16,7 @@ readonly SKIPPED=77
 if [[ -f $library ]]; then modes=(native 1-worker 4-workers at-load); else modes=(native); fi
 filters=("$@")
 unset "${!GREENSHIM_@}"
-ulimit -c 0
+ulimit -Sc 0
 ulimit -Sn "$(ulimit -Hn)"
 scratch=$(mktemp -d) || exit
 chmod 755 "$scratch"
