@@ -1,11 +1,13 @@
 # shellcheck shell=bash
 # What the command's suites share. They drive an installed copy, found on PATH.
+#   OTHER_COMMAND  a build of the command to put in its place
 # shellcheck source=tests/behaviour/lib.sh
 source "$(dirname "${BASH_SOURCE[0]}")/../behaviour/lib.sh"
 
 MAKEFLAGS='' make -s -C "$build_dir" install DESTDIR="$scratch/root" >"$scratch/install.log" 2>&1 ||
     fail "make install failed: $(<"$scratch/install.log")"
 installed=$(find "$scratch/root" -type f -name greenshim -perm -u+x)
+[[ -z ${OTHER_COMMAND-} ]] || cp "$OTHER_COMMAND" "$installed" || exit
 mkdir "$scratch/programs"
 cp "$build_dir"/tests/cli/programs/{interleave,planted,server} "$scratch/programs"
 PATH=${installed%/*}:$PATH
