@@ -7,8 +7,6 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-enum { HEAD_START_US = 2000 };
-
 static bool sound;
 static pthread_mutex_t first = PTHREAD_MUTEX_INITIALIZER, second = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t changed = PTHREAD_COND_INITIALIZER;
@@ -47,9 +45,15 @@ static bool short_read(void)
     return strcmp(received, message) == 0;
 }
 
+static bool two_messages(void)
+{
+    socketpair(AF_UNIX, SOCK_STREAM, 0, ends);
+    run_both(send_message, send_message);
+    return read(ends[1], received, sizeof received / 2) <= (ssize_t)sizeof received / 2;
+}
+
 static void *produce(void *unused)
 {
-    usleep(HEAD_START_US);
     pthread_mutex_lock(&first);
     item = 1;
     pthread_cond_signal(&changed);
@@ -126,6 +130,7 @@ int main(int argc, char **argv)
         const char *name;
         bool (*is_right)(void);
     } programs[] = {{"short-read", short_read},
+                    {"two-messages", two_messages}, /* always sound */
                     {"if-wait", if_wait},
                     {"lock-order", lock_order},
                     {"check-then-act", check_then_act}};
