@@ -13,8 +13,17 @@
 #define unlikely(x) __builtin_expect(!!(x), 0)
 #define container_of(pointer, type, member) ((type *)((char *)(pointer)-offsetof(type, member)))
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
-#define LESSER(a, b) ((a) < (b) ? (a) : (b))
-#define GREATER(a, b) ((a) > (b) ? (a) : (b))
+/* Each argument is evaluated once. */
+#define PICK(a, comparison, b, x, y)                                                                         \
+    __extension__({                                                                                          \
+        typeof((a) + 0) x = (a);                                                                             \
+        typeof((b) + 0) y = (b);                                                                             \
+        x comparison y ? x : y;                                                                              \
+    })
+#define PICK_NUMBERED(a, comparison, b, n) PICK(a, comparison, b, first_##n, second_##n)
+#define PICK_EXPANDED(a, comparison, b, n) PICK_NUMBERED(a, comparison, b, n)
+#define LESSER(a, b) PICK_EXPANDED(a, <, b, __COUNTER__)
+#define GREATER(a, b) PICK_EXPANDED(a, >, b, __COUNTER__)
 #define ROUND_UP(n, unit) (((n) + (unit)-1) / (unit) * (unit))
 #define OWN_LINE __attribute__((aligned(64)))
 #define NOINLINE __attribute__((noinline))

@@ -309,22 +309,23 @@ static bool any_must_leave(void)
     return any;
 }
 
-void carriers_await_exit(void)
+static void rouse_all(void)
 {
-    for (unsigned turns = 0; any_must_leave(); back_off(&turns))
-        monitor_summon();
+    worker_rouse_one();
+    for_each_carrier (carrier) {
+        if (load_relaxed(&carrier->spare))
+            ring_doorbell(carrier);
+        else if (load_relaxed(&carrier->role) == CARRIER_SERVICE && carrier != carrier_self() &&
+                 runtime.host.kick)
+            runtime.host.kick(carrier);
+    }
 }
 
 void carriers_send_away(void)
 {
     for (unsigned turns = 0; any_must_leave(); back_off(&turns)) {
-        worker_rouse_one();
-        for_each_carrier (carrier) {
-            if (load_relaxed(&carrier->spare))
-                ring_doorbell(carrier);
-            else if (load_relaxed(&carrier->role) == CARRIER_SERVICE && carrier != carrier_self() &&
-                     runtime.host.kick)
-                runtime.host.kick(carrier);
-        }
+        monitor_summon();
+        if (!carrier_self()->restricted)
+            rouse_all();
     }
 }

@@ -85,10 +85,8 @@ void carrier_dismiss(struct carrier *carrier);
 /* The monitor calls this, to start the spares that bound tasks want. */
 void carrier_supply(void);
 
-/* Returns when every kernel thread has left the process, but the caller and the homes of live tasks. */
-void carriers_await_exit(void);
-
-/* The same, for the monitor, which also wakes them: the thread that stops the runtime may be restricted. */
+/* Returns when every kernel thread has left the process, but the caller and the homes of live tasks. The
+ * monitor calls it too, since the thread that stops the runtime may be too restricted to wake them. */
 void carriers_send_away(void);
 
 /* A stack for the host's signal handlers. */

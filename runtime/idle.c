@@ -93,7 +93,7 @@ static void do_chores(struct worker *worker)
     enum { BUSY_POLL_INTERVAL = 400 * MICROSECOND };
     worker->chores_due = false;
     fire_timers(worker);
-    if (worker->now - worker->polled_at >= BUSY_POLL_INTERVAL) {
+    if (worker->now - worker->polled_at >= BUSY_POLL_INTERVAL || runtime.seeded) {
         struct reactor_batch batch;
         batch.count = 0;
         if (!load_relaxed(&idle->sleepers)) /* a sleeper would have taken any event already */
@@ -173,11 +173,20 @@ static void sleep_in_reactor(struct worker *worker)
         dispatch(worker, &batch);
 }
 
+/* With a seed there are chores after every run, which keeps the clock out of the schedule. */
+static struct task *pop(struct worker *worker)
+{
+    if (likely(!runtime.seeded))
+        return worker_pop(worker);
+    worker->chores_due = true;
+    return worker_pop_at_random(worker);
+}
+
 struct task *worker_find_task(struct worker *worker)
 {
     if (worker->chores_due)
         do_chores(worker);
-    struct task *task = worker_pop(worker);
+    struct task *task = pop(worker);
     if (task)
         return task;
     if (worker->sharing)
@@ -186,9 +195,9 @@ struct task *worker_find_task(struct worker *worker)
     for (;;) {
         fire_timers(worker);
         take_injected(worker);
-        task = worker_pop(worker);
+        task = pop(worker);
         if (!task && steal(worker))
-            task = worker_pop(worker);
+            task = pop(worker);
         if (task)
             monitor_resume();
         if (task || load_relaxed(&runtime.stopping))

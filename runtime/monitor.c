@@ -120,6 +120,12 @@ static uint64_t tidy(uint64_t due, uint64_t now)
     return due == NEVER && load_ordered(&monitor.tidying_wanted) ? now + TIDY_DELAY : due;
 }
 
+/* Stepping in spoils a seeded schedule. */
+static uint64_t period(bool hurry)
+{
+    return runtime.seeded ? 100 * PERIOD : hurry ? HURRIED_PERIOD : PERIOD;
+}
+
 void monitor_run(void)
 {
     uint64_t look_at = 0, tidy_at = NEVER;
@@ -135,10 +141,10 @@ void monitor_run(void)
             for (uint32_t i = 0; i < load_acquire(&runtime.workers_started); i++)
                 monitor.ticks[i] = load_relaxed(&runtime.workers[i].tick);
             store_ordered(&monitor.asleep, false);
-            look_at = now + PERIOD;
+            look_at = now + period(false);
         } else if (now >= look_at) {
             struct survey survey = survey_workers();
-            look_at = clock_now() + (runtime.seeded ? 100 * PERIOD : survey.hurry ? HURRIED_PERIOD : PERIOD);
+            look_at = clock_now() + period(survey.hurry);
             if (survey.runs < QUIET_RUNS) {
                 store_ordered(&monitor.asleep, true);
                 if (all_workers_sleep())

@@ -56,7 +56,7 @@ long runtime_start(void)
 void runtime_stop(void)
 {
     store_ordered(&runtime.stopping, true);
-    carriers_await_exit();
+    carriers_send_away();
 }
 
 void runtime_release(void)

@@ -118,8 +118,8 @@ static NOINLINE void end_timed_run(struct worker *worker, struct task *task)
         if (worker->tick % WATCH_EVERY == 0)
             worker->watched = NULL;
     }
-    worker->chores_due = now >= wheel_next(&worker->wheel) || now - worker->polled_at >= POLL_INTERVAL ||
-                         inject_length(&runtime.inject);
+    worker->chores_due |= now >= wheel_next(&worker->wheel) || now - worker->polled_at >= POLL_INTERVAL ||
+                          inject_length(&runtime.inject);
 }
 
 void worker_end_run(struct worker *worker, struct task *task)
@@ -130,24 +130,10 @@ void worker_end_run(struct worker *worker, struct task *task)
         task->cpu_time += task->slice;
 }
 
-/* With a seed, the next task is any of those that are ready. */
-static NOINLINE struct task *pop_at_random(struct worker *worker)
-{
-    if (worker->lifo)
-        worker_push_back(worker, worker->lifo);
-    worker->lifo = NULL;
-    uint32_t length = ring_length(&worker->ring);
-    for (uint32_t skip = length ? runtime_random() % length : 0; skip; skip--)
-        ring_push(&worker->ring, ring_pop(&worker->ring));
-    return ring_pop(&worker->ring);
-}
-
 struct task *worker_pop(struct worker *worker)
 {
     if (unlikely(worker->chores_due))
         return NULL;
-    if (unlikely(runtime.seeded))
-        return pop_at_random(worker);
     struct task *task = worker->lifo;
     if (task && (++worker->lifo_turns <= LIFO_TURNS || !ring_length(&worker->ring))) {
         worker->lifo = NULL;
@@ -166,7 +152,18 @@ bool worker_is_undisturbed(struct worker *worker)
     if (worker->lifo || ring_length(&worker->ring) || inject_length(&runtime.inject))
         return false;
     worker->now = clock_now();
-    worker->chores_due =
+    worker->chores_due |=
         worker->now >= wheel_next(&worker->wheel) || worker->now - worker->polled_at >= POLL_INTERVAL;
     return !worker->chores_due;
+}
+
+struct task *worker_pop_at_random(struct worker *worker)
+{
+    if (worker->lifo)
+        worker_push_back(worker, worker->lifo);
+    worker->lifo = NULL;
+    uint32_t length = ring_length(&worker->ring);
+    for (uint32_t skip = length ? runtime_random() % length : 0; skip; skip--)
+        ring_push(&worker->ring, ring_pop(&worker->ring));
+    return ring_pop(&worker->ring);
 }

@@ -45,6 +45,9 @@ void worker_end_run(struct worker *worker, struct task *task);
 /* The next task that is at hand; NULL if there is none, or if the idle context has chores to do first. */
 struct task *worker_pop(struct worker *worker);
 
+/* For a seeded schedule: any of the tasks that are ready. */
+struct task *worker_pop_at_random(struct worker *worker);
+
 /* Whether the running task, if it yielded, would only be picked again. */
 bool worker_is_undisturbed(struct worker *worker);
 

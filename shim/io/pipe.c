@@ -84,8 +84,10 @@ static long attempt(struct operation *operation)
 {
     struct call *call = as_vector_call(operation);
     long fd = call->arg[0], number = operation->event == EPOLLIN ? SYS_preadv2 : SYS_pwritev2;
-    long result =
-        call_instead(call->self, number, (long[6]){fd, call->arg[1], call->arg[2], -1, 0, RWF_NOWAIT});
+    /* Kernels too old for the net refuse the flag for pipes, and gVisor accepts it and then blocks. */
+    long result = state.has_net ? call_instead(call->self, number,
+                                               (long[6]){fd, call->arg[1], call->arg[2], -1, 0, RWF_NOWAIT})
+                                : -EOPNOTSUPP;
     if (result != -EOPNOTSUPP && result != -ENOSYS)
         return result;
     struct pollfd gate = {.fd = (int)fd, .events = (short)operation->event};

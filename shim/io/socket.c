@@ -70,6 +70,21 @@ static bool advance(struct operation *operation, long moved)
     return true;
 }
 
+/* The program's own recvmsg must keep its header, which the kernel writes to. */
+static NOINLINE void shorten_by_seed(struct transfer *transfer)
+{
+    struct call *call = transfer->operation.call;
+    if (call->nr == SYS_recvmsg && call->arg[1] != (long)&transfer->message)
+        return;
+    size_t size = seed_read_size(call, transfer->head.iov_len);
+    if (size == transfer->head.iov_len)
+        return;
+    transfer->head.iov_len = size;
+    transfer->message = (struct msghdr){.msg_iov = &transfer->head, .msg_iovlen = 1};
+    if (call->nr == SYS_recvfrom)
+        call->arg[2] = (long)size;
+}
+
 /* A short read has emptied a TCP socket, unless it met an urgent mark or the end; the reactor reports those.
  */
 static long receive_stream(struct transfer *transfer)
@@ -82,9 +97,8 @@ static long receive_stream(struct transfer *transfer)
                                 descriptor_is_sole(descriptor);
     if (transfer->flags & MSG_WAITALL && !operation->never_waits)
         return operation_complete(operation, advance);
-    if (unlikely(runtime.seeded) && operation->call->nr == SYS_recvfrom)
-        transfer->head.iov_len = operation->call->arg[2] =
-            (long)seed_read_size(operation->call, transfer->head.iov_len);
+    if (unlikely(runtime.seeded))
+        shorten_by_seed(transfer);
     long result = operation_run(operation);
     if (result > 0 && is_plain_tcp) {
         descriptor->facts.has_read = true;

@@ -45,7 +45,9 @@ static bool is_over_limit(const struct signal *signal)
     struct rlimit limit = {0};
     return signal->number >= FIRST_REALTIME_SIGNAL && signal->code < 0 && signal->code != SI_TIMER &&
            !carrier_self()->restricted && sys(prlimit64, 0, RLIMIT_SIGPENDING, NULL, &limit) == 0 &&
-           load_relaxed(&queued_count) >= limit.rlim_cur;
+           load_relaxed(&queued_count) >= limit.rlim_cur &&
+           /* gVisor states a limit of 0 and enforces none. A kick to oneself tells, and is harmless. */
+           (limit.rlim_cur || sys(tgkill, state.pid, carrier_self()->tid, SIGKICK));
 }
 
 long queue_add(struct thread *thread, const struct signal *signal)

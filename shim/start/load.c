@@ -6,6 +6,7 @@
 #include "shim/start/settings.h"
 #include "shim/start/start.h"
 
+#include <asm/hwcap2.h>
 #include <sys/auxv.h>
 
 static const char *read_settings(char **environment)
@@ -26,7 +27,7 @@ static const char *read_settings(char **environment)
 /* A report must see every change of user, so it has all of libc patched from the start. */
 static const char *hook(void)
 {
-    has_tls_instruction = cpu_has_tls_instruction(getauxval(AT_HWCAP2));
+    has_tls_instruction = getauxval(AT_HWCAP2) & HWCAP2_FSGSBASE;
     clock_fast_source = vdso_function("__vdso_clock_gettime");
     if (patch_thread_creation() || (settings.report[0] && patch_calls(false)))
         return "the system does not allow libc's code to be patched";

@@ -4,7 +4,6 @@
 #include "shim/host.h"
 #include "shim/libc.h"
 #include "shim/patch/object.h"
-#include "shim/start/start.h"
 #include "shim/thread/filter.h"
 
 #include <linux/seccomp.h>
@@ -71,7 +70,7 @@ const char *obstacle_at_start(void)
     }
     if (host_status_field("Threads", 10, 1) > 1)
         return "the process already has threads that libc did not start";
-    if (!cpu_carrier_is_free(has_tls_instruction))
+    if (!cpu_carrier_is_free())
         return "the program uses the GS register";
     return libc_give_up_rseq() ? NULL : "the program has registered a restartable sequence of its own";
 }

@@ -76,7 +76,7 @@ static void end(void *swapped)
         store_relaxed(tid_field(self), self->task.tid);
 }
 
-#define WRAP(name, type, lock, parameters, arguments)                                                        \
+#define WRAP_CAREFUL(name, type, parameters, arguments)                                                      \
     static NOINLINE int careful_##name parameters                                                            \
     {                                                                                                        \
         struct _pthread_cleanup_buffer cleanup;                                                              \
@@ -86,17 +86,20 @@ static void end(void *swapped)
         if (runtime.seeded)                                                                                  \
             enter_shim(SYS_shim_switch, 0);                                                                  \
         return result;                                                                                       \
-    }                                                                                                        \
+    }
+
+#define WRAP(name, type, parameters, arguments)                                                              \
+    WRAP_CAREFUL(name, type, parameters, arguments)                                                          \
     EXPORTED int name parameters                                                                             \
     {                                                                                                        \
         return likely(is_plain_##type(lock)) ? libc.name arguments : careful_##name arguments;               \
     }
 
-#define WRAP_PLAIN(name, type) WRAP(name, type, lock, (pthread_##type##_t * lock), (lock))
+#define WRAP_PLAIN(name, type) WRAP(name, type, (pthread_##type##_t * lock), (lock))
 #define WRAP_TIMED(name, type)                                                                               \
-    WRAP(name, type, lock, (pthread_##type##_t * lock, const struct timespec *until), (lock, until))
+    WRAP(name, type, (pthread_##type##_t * lock, const struct timespec *until), (lock, until))
 #define WRAP_CLOCKED(name, type)                                                                             \
-    WRAP(name, type, lock, (pthread_##type##_t * lock, clockid_t clock, const struct timespec *until),       \
+    WRAP(name, type, (pthread_##type##_t * lock, clockid_t clock, const struct timespec *until),             \
          (lock, clock, until))
 
 WRAP_PLAIN(pthread_mutex_lock, mutex)
@@ -112,29 +115,24 @@ WRAP_TIMED(pthread_rwlock_timedrdlock, rwlock)
 WRAP_TIMED(pthread_rwlock_timedwrlock, rwlock)
 WRAP_CLOCKED(pthread_rwlock_clockrdlock, rwlock)
 WRAP_CLOCKED(pthread_rwlock_clockwrlock, rwlock)
-WRAP(pthread_cond_timedwait, mutex, lock,
-     (pthread_cond_t * condition, pthread_mutex_t *lock, const struct timespec *until),
-     (condition, lock, until))
-WRAP(pthread_cond_clockwait, mutex, lock,
-     (pthread_cond_t * condition, pthread_mutex_t *lock, clockid_t clock, const struct timespec *until),
-     (condition, lock, clock, until))
 
-static NOINLINE int careful_wait(pthread_cond_t *condition, pthread_mutex_t *lock)
-{
-    if (runtime.seeded &&
-        enter_shim(SYS_shim_switch, SEED_MAY_WAKE)) { /* glibc hides a futex's spurious wake-ups */
-        int error = pthread_mutex_unlock(lock);
-        return error ? error : pthread_mutex_lock(lock);
+/* glibc hides a futex's spurious wake-ups, so a seed injects them here. */
+#define WRAP_WAIT(name, parameters, arguments)                                                               \
+    WRAP_CAREFUL(name, mutex, parameters, arguments)                                                         \
+    EXPORTED int name parameters                                                                             \
+    {                                                                                                        \
+        if (likely(is_plain_mutex(lock)))                                                                    \
+            return libc.name arguments;                                                                      \
+        if (!runtime.seeded || !enter_shim(SYS_shim_switch, SEED_MAY_WAKE))                                  \
+            return careful_##name arguments;                                                                 \
+        int error = pthread_mutex_unlock(lock);                                                              \
+        return error ? error : pthread_mutex_lock(lock);                                                     \
     }
-    struct _pthread_cleanup_buffer cleanup;
-    _pthread_cleanup_push(&cleanup, end, begin(need_of_mutex(lock)));
-    int result = NEXT(pthread_cond_wait)(condition, lock);
-    _pthread_cleanup_pop(&cleanup, true);
-    return result;
-}
 
-EXPORTED int pthread_cond_wait(pthread_cond_t *condition, pthread_mutex_t *lock)
-{
-    return likely(is_plain_mutex(lock)) ? libc.pthread_cond_wait(condition, lock)
-                                        : careful_wait(condition, lock);
-}
+WRAP_WAIT(pthread_cond_wait, (pthread_cond_t * condition, pthread_mutex_t *lock), (condition, lock))
+WRAP_WAIT(pthread_cond_timedwait,
+          (pthread_cond_t * condition, pthread_mutex_t *lock, const struct timespec *until),
+          (condition, lock, until))
+WRAP_WAIT(pthread_cond_clockwait,
+          (pthread_cond_t * condition, pthread_mutex_t *lock, clockid_t clock, const struct timespec *until),
+          (condition, lock, clock, until))

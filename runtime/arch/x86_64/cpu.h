@@ -9,7 +9,6 @@
 #include "runtime/arch/x86_64/syscall.h"
 #include "runtime/base.h"
 
-#include <asm/hwcap2.h>
 #include <asm/prctl.h>
 #include <cpuid.h>
 
@@ -31,30 +30,22 @@ static inline struct task *task_self(void)
     return task;
 }
 
+/* gVisor lacks the calls for GS, and allows the instructions without saying so. */
 static inline void cpu_set_carrier(struct carrier *carrier, bool has_instruction)
 {
-    if (has_instruction)
+    if (has_instruction || sys(arch_prctl, ARCH_SET_GS, carrier) == -EINVAL)
         __asm__ volatile("wrgsbase %0" ::"r"(carrier) : "memory");
-    else
-        sys(arch_prctl, ARCH_SET_GS, carrier);
 }
 
 /* Whether the register that leads to the carrier can be set, and is not in use. */
-static inline bool cpu_carrier_is_free(bool has_instruction)
+static inline bool cpu_carrier_is_free(void)
 {
-    uintptr_t base = 0;
-    if (has_instruction)
-        __asm__ volatile("rdgsbase %0" : "=r"(base));
-    return (has_instruction || !sys(arch_prctl, ARCH_GET_GS, &base)) && !base;
-}
-
-/* From AT_HWCAP2. gVisor allows the instructions without saying so there, and has no call in their place. */
-static inline bool cpu_has_tls_instruction(unsigned long capabilities)
-{
+    uintptr_t base = 1;
     unsigned features = 0, unused;
-    return capabilities & HWCAP2_FSGSBASE ||
-           (sys(arch_prctl, ARCH_GET_GS, &(uintptr_t){0}) == -EINVAL &&
-            __get_cpuid_count(7, 0, &unused, &features, &unused, &unused) && features & bit_FSGSBASE);
+    if (sys(arch_prctl, ARCH_GET_GS, &base) == -EINVAL &&
+        __get_cpuid_count(7, 0, &unused, &features, &unused, &unused) && features & bit_FSGSBASE)
+        __asm__ volatile("rdgsbase %0" : "=r"(base));
+    return !base;
 }
 
 static inline uintptr_t cpu_tls(void)
