@@ -14,6 +14,7 @@
 #include <string.h>
 #include <sys/epoll.h>
 #include <sys/file.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
 #include <time.h>
@@ -358,6 +359,23 @@ static void endless_rule(void)
     start("misleader", mislead);
 }
 
+static void run_generated(void)
+{
+    /* push %rbp; mov %rsp, %rbp; call *%rdi; pop %rbp; ret */
+    static const unsigned char code[] = {0x55, 0x48, 0x89, 0xe5, 0xff, 0xd7, 0x5d, 0xc3};
+    void *page = mmap(NULL, sizeof code, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    REQUIRE(page != MAP_FAILED);
+    memcpy(page, code, sizeof code);
+    REQUIRE(mprotect(page, sizeof code, PROT_READ | PROT_EXEC) == 0);
+    printf("%lx %zx made_at_run_time\n", (unsigned long)page, sizeof code);
+    ((void (*)(void (*)(void)))page)(idle);
+}
+
+static void generated(void)
+{
+    start("generated", run_generated);
+}
+
 static void everything(void)
 {
     deadlock();
@@ -387,6 +405,7 @@ int main(int argc, char **argv)
         {"names", names},
         {"crash", crash},
         {"endless-rule", endless_rule},
+        {"generated", generated},
         {"everything", everything},
         {"alone", alone},
     };

@@ -76,6 +76,15 @@ dump_reads_a_deleted_library_and_program() {
     eventually dump_shows '(.deadlocks | length) == 1 and (task("idler").stack | index("start_thread") or length > 3)'
 }
 
+dump_names_generated_code() {
+    stage generated
+    eventually dump_shows 'task("generated").stack | index(["idle", null, "run_generated"])'
+    grep made_at_run_time "$work/said" >"/tmp/perf-$pid.map"
+    dump_shows true
+    rm "/tmp/perf-$pid.map"
+    expect_in_dump 'task("generated").stack | index(["idle", "made_at_run_time", "run_generated"])'
+}
+
 dump_lists_ten_thousand_tasks() {
     stage crowd
     eventually dump_shows '.tasks == 10001 and .groups[0].count == 10000'
@@ -128,4 +137,4 @@ check_each dump_names_a_deadlock dump_names_a_deadlock_on_robust_mutexes dump_fo
     dump_unwinds_a_running_task_even_if_stopped dump_takes_the_tid_of_a_kernel_thread \
     dump_looks_into_a_pid_namespace dump_reads_a_deleted_library_and_program dump_lists_ten_thousand_tasks \
     dump_keeps_up_with_churn dump_reads_the_core_of_a_crash dump_refuses_what_is_no_core \
-    dump_has_colour_only_on_a_terminal
+    dump_names_generated_code dump_has_colour_only_on_a_terminal
