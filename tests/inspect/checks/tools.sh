@@ -45,13 +45,17 @@ strace_follows_a_green_process() {
 }
 
 perf_unwinds_a_task_through_the_library() {
+    # Samples come with CPU time, so wait for 30 more ticks in user mode, however long that takes.
+    local await_work='ticks() { cut -d " " -f 14 "/proc/$0/stat"; }
+        for ((goal = $(ticks) + 30; $(ticks) < goal; )); do sleep 0.1; done'
     need perf
     perf record -N -e cpu-clock:u -o probe true &>/dev/null || skip "needs perf events"
     stage flood
-    expect 0 perf record -N -e cpu-clock:u -F 200 --call-graph dwarf -o samples -p "$pid" -- sleep 0.5
+    expect 0 perf record -N -e cpu-clock:u -F 200 --call-graph dwarf -o samples -p "$pid" -- \
+        bash -c "$await_work" "$pid"
     kill "$pid"
     expect 0 perf script -i samples --no-inline -F ip,sym
-    awk -v RS= '/futex_wake/ && /return_ball|serve_flat_out/ && /perform/ { found = 1 } END { exit !found }' \
+    awk -v RS= '/syscall_entry/ && /return_ball|serve_flat_out/ && /perform/ { found = 1 } END { exit !found }' \
         "$work/out" || fail "no stack leads from the library into a task: $(head -n 20 "$work/out")"
 }
 
