@@ -9,15 +9,8 @@
 #include "cli/term.h"
 
 static const struct command *const commands[] = {
-    &run_command,
-    &dump_command,
-    &stats_command,
-    &top_command,
-    &trace_command,
-    &doctor_command,
-    &bench_command,
-    &check_command,
-    &agent_command,
+    &run_command,    &dump_command,  &stats_command, &top_command,   &trace_command,
+    &doctor_command, &bench_command, &check_command, &agent_command,
 };
 
 const char *argp_program_version = "greenshim " PACKAGE_VERSION;
