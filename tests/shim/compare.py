@@ -105,12 +105,14 @@ def faults_of(path: str, sites: list[Site], library: Library, stubs_file: Path) 
         yield from (f"{call:x}: missed" for call in missed if any(call in each for each in functions))
     if jumps := [site for site in sites if site.start]:
         stubs = Stubs(stubs_file)
-        yield from (f"{site.call:x}: {fault}" for site in jumps for fault in faults_of_jump(site, library, stubs))
+        for site in jumps:
+            yield from (f"{site.call:x}: {fault}" for fault in faults_of_jump(site, library, stubs))
 
 
 def main(program: str, path: str, folder: str) -> None:
     stubs_file = Path(folder) / "stubs"
-    sites = [Site(*(int(word, 16) for word in line.split())) for line in output_of(program, path, str(stubs_file))]
+    lines = output_of(program, path, str(stubs_file))
+    sites = [Site(*(int(word, 16) for word in line.split())) for line in lines]
     library = Library(path, sites)
     print(len(library.calls), len(sites), sum(1 for site in sites if site.start))
     sys.exit("\n".join(faults_of(path, sites, library, stubs_file)) or None)

@@ -139,11 +139,12 @@ MAIN_CASE(any_environment)
     OK(chdir("/dev"));
     for (int round = 0; round < ROUNDS; round++) {
         char *environment[MOST_ENTRIES + 1] = {0};
-        for (size_t i = 1 + below(MOST_ENTRIES); i-- > 0;)
+        size_t count = 1 + below(MOST_ENTRIES);
+        for (size_t i = 0; i < count; i++)
             environment[i] = any_entry();
         good += try_environment(environment);
-        for (char **entry = environment; *entry; entry++)
-            free(*entry);
+        for (size_t i = 0; i < count; i++)
+            free(environment[i]);
     }
     CHECK(good > ROUNDS / 20 && good < ROUNDS - ROUNDS / 20);
 }
