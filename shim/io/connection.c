@@ -1,4 +1,4 @@
-/* accept, connect and sendfile, which have no flag against blocking. */
+/* accept, connect and sendfile, which have no flag against blocking; and shutdown. */
 #include "shim/io/transfer.h"
 
 #include <fcntl.h>
@@ -119,4 +119,14 @@ static long sendfile_when_ready(struct transfer *transfer)
 long on_sendfile(struct call *call)
 {
     return transfer_with_descriptor(call, EPOLLOUT, sendfile_when_ready);
+}
+
+/* gVisor's epoll says nothing of a listener that is shut down, though a blocked accept returns. */
+long on_shutdown(struct call *call)
+{
+    long error = call_quick(call);
+    struct descriptor *descriptor = descriptor_peek(call->arg[0]);
+    if (!error && (int)call->arg[1] != SHUT_WR && descriptor && load_relaxed(&descriptor->resource.armed))
+        resource_signal(&descriptor->resource, EPOLLIN);
+    return error;
 }

@@ -11,12 +11,12 @@
 struct scheduling {
     cpu_set_t cpus;
     uint64_t attributes[7]; /* a struct sched_attr */
-    long io_priority;
+    long priority, io_priority;
 };
 
 static void read_scheduling(int tid, struct scheduling *into)
 {
-    *into = (struct scheduling){.io_priority = sys(ioprio_get, IOPRIO_WHO_PROCESS, tid)};
+    *into = (struct scheduling){.priority = sys(getpriority, PRIO_PROCESS, tid), .io_priority = sys(ioprio_get, IOPRIO_WHO_PROCESS, tid)};
     sys(sched_getaffinity, tid, sizeof into->cpus, &into->cpus);
     sys(sched_getattr, tid, into->attributes, sizeof into->attributes, 0);
 }
