@@ -78,24 +78,10 @@ static void report_injection(const struct call *call, const char *kind, const ch
     lock_release(&lock);
 }
 
-/* A worker asks the reactor for events when the clock says so. Having it ask at the next switch, whatever the
- * time, keeps the clock out of the schedule. */
-static void poll_at_next_switch(void)
-{
-    struct carrier *carrier = carrier_self();
-    struct worker *worker = carrier_pin(carrier);
-    if (worker) {
-        worker->polled_at = 0;
-        worker->chores_due = true;
-    }
-    carrier_unpin(carrier);
-}
-
 void seed_before_call(struct call *call)
 {
-    poll_at_next_switch();
-    if (call->nr != SYS_exit_group && one_in(2) && task_yield())
-        poll_at_next_switch();
+    if (call->nr != SYS_exit_group && one_in(2))
+        task_yield();
 }
 
 long on_shim_switch(struct call *call)
@@ -110,7 +96,11 @@ size_t seed_read_size(struct call *call, size_t size)
 {
     if (size < 2 || !one_in(SHORT_READ_ODDS))
         return size;
-    report_injection(call, "short read", frame_call_number(call->frame) == SYS_read ? "read" : "recv");
+    long asked = frame_call_number(call->frame); /* call->nr has been rewritten */
+    report_injection(call, "short read",
+                     asked == SYS_recvfrom ? "recv"
+                     : asked == SYS_read   ? "read"
+                                           : "readv");
     size_t most = one_in(2) ? TINY_READ : size;
     return 1 + runtime_random() % LESSER(size - 1, most);
 }
