@@ -29,5 +29,5 @@ include tests/model/build.mk
 include tests/shim/build.mk
 include tests/systems/build.mk
 
-# Automake puts the user's CFLAGS last, where a distribution's stack protector or LTO would win.
-$(libgreenshim_so_OBJECTS): override CFLAGS += $(injected_flags) -fno-lto
+# Automake puts the user's CFLAGS last, where a distribution's stack protector would win.
+$(libgreenshim_so_OBJECTS): override CFLAGS += $(injected_flags) -flto

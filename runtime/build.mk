@@ -1,6 +1,7 @@
-# Code inside the host process: see runtime/base.h. These come after the user's CFLAGS, which may not undo them.
+# Code inside the host process: see runtime/base.h. The tuning clears and copies small structures with plain
+# moves; the default uses `rep`, which is slow to start on every CPU.
 injected_flags = -fPIC -fvisibility=hidden -mgeneral-regs-only -fno-stack-protector -U_FORTIFY_SOURCE \
-	-fcf-protection=none -fno-strict-aliasing -fasynchronous-unwind-tables -fno-builtin
+	-fcf-protection=none -fno-strict-aliasing -fasynchronous-unwind-tables -fno-builtin -mtune=skylake
 
 runtime_sources = \
 	runtime/arch/x86_64/cpu.h runtime/arch/x86_64/macros.inc runtime/arch/x86_64/switch.S \

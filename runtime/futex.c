@@ -75,6 +75,8 @@ long futex_wait(uint32_t *word, uint32_t expected, uint32_t bits, uint64_t deadl
 static inline struct task *release(struct bucket *bucket, struct futex_waiter *waiter)
 {
     struct task *task = waiter->task;
+    if (is_crowded())
+        task_prefetch(task);
     list_remove(&bucket->waiters, &waiter->link);
     waiter->woken = true;
     store_release(waiter->done, true);

@@ -71,13 +71,19 @@ static void take_injected(struct worker *worker)
         worker_rouse_one();
 }
 
+/* Waking for timers costs as much as running dozens of tasks, and natively each timer would cost a wake-up
+ * of its own. So after firing several, a worker may sleep for as long as those would have taken, and gather
+ * more. This changes nothing for timers that lie further apart. */
 static void fire_timers(struct worker *worker)
 {
+    enum { NATIVE_WAKE_UP = 8 * MICROSECOND, LONGEST_GATHERING = 500 * MICROSECOND };
     while (worker->now >= wheel_next(&worker->wheel)) {
         struct task *due[64];
         size_t count = wheel_expire(&worker->wheel, worker->now, due, COUNT_OF(due));
         for (size_t i = 0; i < count; i++)
             task_wake_later(due[i]);
+        worker->gather_until = LESSER(GREATER(worker->gather_until, worker->now) + count * NATIVE_WAKE_UP,
+                                      worker->now + LONGEST_GATHERING);
     }
 }
 
@@ -164,7 +170,8 @@ static void sleep_in_reactor(struct worker *worker)
     bool may_sleep = !inject_length(&runtime.inject) && !load_ordered(&runtime.stopping) &&
                      (load_ordered(&idle->searchers) || !is_work_offered());
     if (may_sleep)
-        reactor_poll(&batch, RING_SLOTS, timeout_for(wheel_next(&worker->wheel)));
+        reactor_poll(&batch, RING_SLOTS,
+                     timeout_for(GREATER(wheel_next(&worker->wheel), worker->gather_until)));
     store_relaxed(&worker->asleep, false);
     fetch_sub(&idle->sleepers, 1);
     worker->now = clock_now();

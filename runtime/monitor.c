@@ -7,6 +7,7 @@
 
 #define PERIOD MILLISECOND
 #define HURRIED_PERIOD (100 * MICROSECOND) /* while one long task after another holds up a queue */
+#define RELAXED_PERIOD (4 * MILLISECOND)
 #define TIDY_DELAY SECOND
 
 /* With fewer runs than this in a period, waking the monitor for each is cheaper than letting it tick. */
@@ -16,12 +17,13 @@ static struct {
     uint32_t doorbell;
     bool asleep; /* every worker reads it on waking */
     bool tidying_wanted;
-    uint32_t *ticks; /* each worker's, at the last look */
+    uint64_t needless_looks; /* since the last retake */
+    uint32_t *ticks;         /* each worker's, at the last look */
 } monitor OWN_LINE;
 
 bool monitor_init(void)
 {
-    monitor = (typeof(monitor)){.ticks = memory_take(runtime.worker_capacity * sizeof *monitor.ticks)};
+    monitor = (typeof(monitor)){.ticks = memory_take(runtime.worker_limit * sizeof *monitor.ticks)};
     return monitor.ticks;
 }
 
@@ -61,6 +63,7 @@ static bool revoke_worker(struct carrier *carrier, struct worker *worker, uint32
     if (spare) {
         trace(TRACE_RETAKE, task->tid, worker->index, 0);
         carrier_self()->counters.retakes++;
+        monitor.needless_looks = 0;
         task->slice = task->tail = LONG_RUN;
         if (!carrier->meter_start) {
             meter_begin(carrier);
@@ -120,10 +123,14 @@ static uint64_t tidy(uint64_t due, uint64_t now)
     return due == NEVER && load_ordered(&monitor.tidying_wanted) ? now + TIDY_DELAY : due;
 }
 
-/* Stepping in spoils a seeded schedule. */
+/* Each look takes a percent of a core, so it looks less often at a program that has not needed it lately.
+ * Stepping in spoils a seeded schedule. */
 static uint64_t period(bool hurry)
 {
-    return runtime.seeded ? 100 * PERIOD : hurry ? HURRIED_PERIOD : PERIOD;
+    enum { LOOKS_TO_RELAX = 50 };
+    if (runtime.seeded)
+        return 100 * PERIOD;
+    return hurry ? HURRIED_PERIOD : monitor.needless_looks++ < LOOKS_TO_RELAX ? PERIOD : RELAXED_PERIOD;
 }
 
 void monitor_run(void)

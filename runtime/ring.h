@@ -46,5 +46,11 @@ static inline struct task *ring_pop(struct ring *ring)
     return NULL;
 }
 
+/* Owner only. A hint: thieves may make it a task that has left the ring, or NULL. */
+static inline struct task *ring_peek(const struct ring *ring, uint32_t place)
+{
+    return load_relaxed(&ring->slots[(load_relaxed(&ring->head) + place) % RING_SLOTS]);
+}
+
 /* Any thread. Takes the older half, rounded up, and returns how many that is. */
 uint32_t ring_take_half(struct ring *ring, struct task *taken[RING_SLOTS / 2]);

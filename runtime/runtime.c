@@ -7,15 +7,12 @@
 
 #include <linux/membarrier.h>
 
-enum { EXTRA_WORKERS = 16 };
-
 struct runtime runtime;
 
 long runtime_init(const struct runtime_settings *settings)
 {
     runtime = (struct runtime){
         .worker_limit = settings->seed ? 1 : settings->workers,
-        .worker_capacity = settings->seed ? 1 : settings->workers + EXTRA_WORKERS,
         .has_tls_instruction = settings->has_tls_instruction,
         .has_membarrier = sys(membarrier, MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED) == 0,
         .seeded = settings->seed,
@@ -23,7 +20,7 @@ long runtime_init(const struct runtime_settings *settings)
         .host = settings->host,
     };
     runtime.host.carrier_size = GREATER(runtime.host.carrier_size, sizeof(struct carrier));
-    runtime.workers = memory_take(runtime.worker_capacity * sizeof(struct worker));
+    runtime.workers = memory_take(runtime.worker_limit * sizeof(struct worker));
     size_t slot_size = GREATER(runtime.host.task_size, sizeof(struct task));
     if (!runtime.workers || !task_table_init(slot_size, (int)sys(gettid)) || !futex_init() || !monitor_init())
         return -ENOMEM;

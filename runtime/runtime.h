@@ -32,9 +32,7 @@ struct runtime {
     /* Seldom written. */
     uint64_t trace_until;
     struct worker *workers;
-    uint32_t worker_limit;    /* in normal times */
-    uint32_t worker_capacity; /* with those that the monitor adds while long tasks crowd the CPUs */
-    uint32_t workers_started;
+    uint32_t worker_limit, workers_started;
     bool has_tls_instruction;
     bool has_membarrier;
     bool stopping;

@@ -104,7 +104,7 @@ static inline void depart(struct carrier *carrier, struct task *task, enum depar
 {
     struct float_state floats;
     float_save(&floats);
-    carrier->float_mode = floats.mode;
+    float_mode_copy(&carrier->float_mode, &floats.mode);
     context_switch(&task->context, choose_successor(carrier, task, departure));
     carrier = carrier_self();
     settle(carrier);
@@ -167,6 +167,16 @@ void task_launch(struct task *task)
         carrier_give_guest(task->home, task);
     else
         make_ready(task, true);
+}
+
+void task_pace_launches(void)
+{
+    enum { FEW = 32 };
+    struct carrier *carrier = carrier_self();
+    const struct worker *worker = load_relaxed(&carrier->worker);
+    if (worker && ring_length(&worker->ring) < FEW)
+        carrier->budget -= TASK_BUDGET / (FEW / 2);
+    task_spend_budget();
 }
 
 static void give_up_tid(struct task *task)

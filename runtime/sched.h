@@ -32,6 +32,9 @@ static inline void carrier_unpin(struct carrier *carrier)
 /* A task that will run entry(task) on the given stack and TLS block, once launched. NULL without memory. */
 struct task *task_create(void (*entry)(struct task *), void *stack_top, uintptr_t tls);
 void task_launch(struct task *task);
+/* After a launch. A task that starts many lets them run while their stacks are still in the cache, unless it
+ * would wait behind a long queue for that. */
+void task_pace_launches(void);
 /* For one that will not be launched after all. */
 void task_abandon(struct task *task);
 _Noreturn void task_exit(void);

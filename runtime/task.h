@@ -78,6 +78,20 @@ static inline enum task_state task_state_of(const struct task *task)
     return task->wait_kind == WAIT_CALL ? TASK_BLOCKED : TASK_RUNNING;
 }
 
+/* Starts to fetch what a parked task will touch first: its saved registers and nearest frames, and glibc's
+ * fields in its TLS block. With many tasks, these misses would otherwise come one after another. */
+static inline void task_prefetch(const struct task *task)
+{
+    enum { LINE = 64, STACK_LINES = 16, CANCEL_STATE = 0x308 };
+    const char *stack = (const char *)load_relaxed(&task->context),
+               *tls = (const char *)load_relaxed(&task->tls);
+    __builtin_prefetch(tls);
+    __builtin_prefetch(tls + CANCEL_STATE, 1);
+#pragma GCC unroll 16
+    for (int i = 0; i < STACK_LINES; i++)
+        __builtin_prefetch(stack + i * LINE, 1);
+}
+
 enum { TASK_CHUNK_SLOTS = 256, TASK_MOST_SLOTS = 1 << 22 };
 
 /* Above every real tid, and small enough to fit a CPU clock id. The first task keeps its real one. */
@@ -106,6 +120,12 @@ bool task_table_init(size_t slot_size, int first_tid);
 /* A task with a new tid, or NULL. The host's part of the slot is as its last user left it. */
 struct task *task_allocate(struct task_cache *cache);
 void task_free(struct task_cache *cache, struct task *task);
+
+/* Whether there are more tasks than the nearest caches hold. */
+static inline bool is_crowded(void)
+{
+    return load_relaxed(&task_table.slots) > 128;
+}
 
 static inline struct task *task_at(uint32_t slot)
 {

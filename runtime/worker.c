@@ -144,7 +144,13 @@ struct task *worker_pop(struct worker *worker)
         worker_push_back(worker, task);
     }
     worker->lifo_turns = 0;
-    return ring_pop(&worker->ring);
+    task = ring_pop(&worker->ring);
+    const struct task *next = ring_length(&worker->ring) ? ring_peek(&worker->ring, 0) : NULL;
+    if (next && is_crowded()) {
+        task_prefetch(next);
+        __builtin_prefetch(ring_peek(&worker->ring, 1), 1);
+    }
+    return task;
 }
 
 bool worker_is_undisturbed(struct worker *worker)

@@ -21,6 +21,7 @@ struct worker {
     uint32_t random;
     struct task *watched; /* whose wait in the queue is being timed */
     uint64_t polled_at;
+    uint64_t gather_until; /* it need not wake for a timer before this */
     uint64_t started_at, slept_at, time_asleep;
     struct task_cache tasks;
     struct carrier *carrier; /* the monitor reads it */

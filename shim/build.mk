@@ -2,7 +2,7 @@
 shimdir = $(libdir)
 shim_PROGRAMS = libgreenshim.so
 libgreenshim_so_CFLAGS = $(AM_CFLAGS) $(injected_flags)
-libgreenshim_so_LDFLAGS = -shared -Wl,-z,initfirst,-z,now,-z,defs,-z,noexecstack \
+libgreenshim_so_LDFLAGS = -flto=auto -shared -Wl,-z,initfirst,-z,now,-z,defs,-z,noexecstack \
 	-Wl,--version-script=$(srcdir)/shim/exports.map
 libgreenshim_so_LDADD = -lZydis
 EXTRA_libgreenshim_so_DEPENDENCIES = shim/exports.map

@@ -16,7 +16,7 @@ static bool read_workers(struct snapshot *snapshot)
 {
     enum { PLAUSIBLE_WORKERS = 1 << 12 };
     const struct runtime *copy = &snapshot->runtime;
-    if (copy->workers_started > copy->worker_capacity || copy->worker_capacity > PLAUSIBLE_WORKERS)
+    if (copy->workers_started > copy->worker_limit || copy->worker_limit > PLAUSIBLE_WORKERS)
         return false;
     snapshot->workers = allocate(copy->workers_started * sizeof(struct worker));
     for (uint32_t i = 0; i < copy->workers_started; i++)

@@ -61,11 +61,14 @@ static long attempt_unready(struct operation *operation, int fd)
     const struct call *call = operation->call;
     bool is_reading = operation->event == EPOLLIN;
     switch (operation->descriptor->facts.kind) {
-    case KIND_PIPE:
+    case KIND_PIPE:;
+        long access = sys(fcntl, fd, F_GETFL) & O_ACCMODE;
+        if (access == (is_reading ? O_WRONLY : O_RDONLY))
+            return MUST_BLOCK;
         if (!is_reading)
             return is_full(fd) ? -EAGAIN : MUST_BLOCK;
         /* A FIFO that has never had a writer reads as ended, which poll does not show. */
-        if ((sys(fcntl, fd, F_GETFL) & O_ACCMODE) == O_RDONLY) {
+        if (access == O_RDONLY) {
             long result = sys(vmsplice, fd, call->arg[1], call->arg[2], SPLICE_F_NONBLOCK);
             return result >= 0 || result == -EAGAIN ? result : MUST_BLOCK;
         }

@@ -34,13 +34,17 @@ static bool read_request(const struct call *call, struct clone_request *request)
     const long *arg = call->arg;
     struct clone_args given;
     if (call->nr == SYS_clone)
-        *request = (struct clone_request){(uint32_t)arg[0], arg[1], arg[4], (int *)arg[2], (int *)arg[3]};
+        *request = (struct clone_request){(uint32_t)arg[0], arg[1], arg[4], (int *)arg[2], (int *)arg[3], 0};
     else if (call->nr != SYS_clone3)
         *request = (struct clone_request){.flags = call->nr == SYS_vfork ? CLONE_VM | CLONE_VFORK : 0};
     else if ((size_t)arg[1] >= CLONE_ARGS_SIZE_VER0 &&
              user_copy(&given, (void *)arg[0], CLONE_ARGS_SIZE_VER0))
-        *request = (struct clone_request){given.flags, given.stack + given.stack_size, given.tls,
-                                          (int *)given.parent_tid, (int *)given.child_tid};
+        *request = (struct clone_request){given.flags,
+                                          given.stack + given.stack_size,
+                                          given.tls,
+                                          (int *)given.parent_tid,
+                                          (int *)given.child_tid,
+                                          given.stack_size};
     else
         return false;
     return true;
@@ -80,6 +84,17 @@ static void inherit(struct thread *child, const struct thread *parent, const str
     store_release(&child->mask, parent->mask);
 }
 
+/* Stacks begin at the same offset in a page, so their busy lines would compete for the same few cache sets.
+ * glibc leaves nothing on a stack that it gives to clone3. */
+static uintptr_t staggered_top(const struct call *call, const struct clone_request *request)
+{
+    enum { LINE = 64, OFFSETS = 32, ROOMY_STACK = 128 * 1024, STACKS_APART = 12 };
+    if (!call->self->is_creating || request->stack_size < ROOMY_STACK)
+        return request->stack_top;
+    return request->stack_top -
+           (request->stack_top >> STACKS_APART) * 0x9e3779b97f4a7c15ULL / (UINT64_MAX / OFFSETS + 1) * LINE;
+}
+
 static long clone_thread(struct call *call, const struct clone_request *request)
 {
     struct thread *self = call->self;
@@ -87,7 +102,8 @@ static long clone_thread(struct call *call, const struct clone_request *request)
     if (flags & ~(uint64_t)KNOWN_FLAGS || (flags & REQUIRED_FLAGS) != REQUIRED_FLAGS || !request->stack_top)
         return -EINVAL;
     uintptr_t tls = flags & CLONE_SETTLS ? request->tls : self->task.tls;
-    struct frame *frame = (struct frame *)(request->stack_top - RED_ZONE) - 1;
+    uintptr_t stack_top = staggered_top(call, request);
+    struct frame *frame = (struct frame *)(stack_top - RED_ZONE) - 1;
     struct thread *child = thread_of(task_create(begin, frame, tls));
     if (!child)
         return -EAGAIN;
@@ -100,14 +116,15 @@ static long clone_thread(struct call *call, const struct clone_request *request)
     }
     child->stack = stack_occupy(tls);
     child->frame = frame;
-    *frame = *call->frame;
-    frame_for_child(frame, request->stack_top);
+    frame_copy(frame, call->frame);
+    frame_for_child(frame, stack_top);
     int tid = child->task.tid;
     if (flags & CLONE_PARENT_SETTID)
         user_store32(request->parent_tid, tid);
     if (flags & CLONE_CHILD_SETTID)
         user_store32(request->child_tid, tid);
     task_launch(&child->task);
+    task_pace_launches();
     return tid;
 }
 

@@ -13,6 +13,7 @@ struct clone_request {
     uint64_t flags;
     uintptr_t stack_top, tls;
     int *parent_tid, *child_tid;
+    size_t stack_size; /* 0 unless the call is clone3 */
 };
 
 /* For a dormant process, where a bad address would fault. */

@@ -92,6 +92,14 @@ static inline void float_mode_save(struct float_mode *mode)
                      : "=m"(mode->mxcsr), "=m"(mode->x87_control), "=m"(mode->x87_status));
 }
 
+/* Field by field, since one wide load of three fresh stores would stall. */
+static inline void float_mode_copy(struct float_mode *to, const volatile struct float_mode *from)
+{
+    to->mxcsr = from->mxcsr;
+    to->x87_control = from->x87_control;
+    to->x87_status = from->x87_status;
+}
+
 void float_mode_load(const struct float_mode *mode);
 
 #define EACH_XMM ".irp n,0,1,2,3,4,5,6,7,8,9,10,11,12,13,14,15\n"

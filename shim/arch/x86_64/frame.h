@@ -38,6 +38,13 @@ static inline void frame_set_result(struct frame *frame, long result)
     frame->rax = result;
 }
 
+/* Faster than the assignment, which uses `rep`. */
+static inline void frame_copy(struct frame *to, const struct frame *from)
+{
+    for (size_t i = 0; i < sizeof *to / sizeof(long); i++)
+        ((long *)to)[i] = ((const long *)from)[i];
+}
+
 static inline void frame_for_child(struct frame *frame, uintptr_t sp)
 {
     frame->rax = 0;
