@@ -3,7 +3,8 @@
 #include "runtime/reactor.h"
 #include "runtime/sched.h"
 
-enum { LEAST_POLL = 32 };
+/* Events to take at once; or as many as there are ready tasks, so that those cannot crowd out I/O. */
+enum { LEAST_POLL = 64 };
 
 static struct idle *const idle = &runtime.idle;
 
@@ -81,6 +82,8 @@ static void fire_timers(struct worker *worker)
         struct task *due[64];
         size_t count = wheel_expire(&worker->wheel, worker->now, due, COUNT_OF(due));
         for (size_t i = 0; i < count; i++)
+            task_prefetch_pages(due[i]);
+        for (size_t i = 0; i < count; i++)
             task_wake_later(due[i]);
         worker->gather_until = LESSER(GREATER(worker->gather_until, worker->now) + count * NATIVE_WAKE_UP,
                                       worker->now + LONGEST_GATHERING);
@@ -92,18 +95,18 @@ static void dispatch(struct worker *worker, const struct reactor_batch *batch)
     worker->polled_at = worker->now;
     if (reactor_dispatch(batch))
         store_ordered(&idle->token_sent, false);
+    worker->polled_tail = worker->ring.tail;
 }
 
 static void do_chores(struct worker *worker)
 {
-    enum { BUSY_POLL_INTERVAL = 400 * MICROSECOND };
     worker->chores_due = false;
     fire_timers(worker);
-    if (worker->now - worker->polled_at >= BUSY_POLL_INTERVAL || runtime.seeded) {
+    if (worker_should_poll(worker) || runtime.seeded) {
         struct reactor_batch batch;
         batch.count = 0;
         if (!load_relaxed(&idle->sleepers)) /* a sleeper would have taken any event already */
-            reactor_poll(&batch, GREATER(ring_room(worker), (uint32_t)LEAST_POLL), 0);
+            reactor_poll(&batch, GREATER(ring_length(&worker->ring), (uint32_t)LEAST_POLL), 0);
         dispatch(worker, &batch);
     }
     take_injected(worker);
@@ -170,7 +173,7 @@ static void sleep_in_reactor(struct worker *worker)
     bool may_sleep = !inject_length(&runtime.inject) && !load_ordered(&runtime.stopping) &&
                      (load_ordered(&idle->searchers) || !is_work_offered());
     if (may_sleep)
-        reactor_poll(&batch, RING_SLOTS,
+        reactor_poll(&batch, LEAST_POLL,
                      timeout_for(GREATER(wheel_next(&worker->wheel), worker->gather_until)));
     store_relaxed(&worker->asleep, false);
     fetch_sub(&idle->sleepers, 1);

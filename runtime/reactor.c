@@ -129,7 +129,10 @@ bool reactor_dispatch(const struct reactor_batch *batch)
 {
     bool token = false;
     for (int i = 0; i < batch->count; i++)
-        __builtin_prefetch(resource_of(&batch->events[i]));
+        __builtin_prefetch(resource_of(&batch->events[i]), 1);
+    for (int i = 0; i < batch->count; i++)
+        if (resource_of(&batch->events[i]))
+            resource_prefetch_waiters(resource_of(&batch->events[i]));
     for (int i = 0; i < batch->count; i++) {
         const struct epoll_event *event = &batch->events[i];
         struct resource *resource = resource_of(event);

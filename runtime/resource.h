@@ -56,6 +56,18 @@ static inline bool readiness_moved(uint64_t seen, uint64_t now)
 /* Clears `events`, unless an event has come since `seen` was read. */
 void resource_clear(struct resource *resource, uint64_t seen, uint32_t events);
 
+/* Each waiter is on a stack of its own, so reaching it takes a walk of the page tables. Walks that begin
+ * together overlap. */
+static inline void resource_prefetch_waiters(const struct resource *resource)
+{
+    const char *waiter = (const char *)load_relaxed(&resource->readers.first);
+    waiter = waiter ? waiter : (const char *)load_relaxed(&resource->watchers.first);
+    if (waiter) {
+        __builtin_prefetch(waiter, 1);
+        __builtin_prefetch(waiter + PAGE_BYTES); /* most likely its TLS block */
+    }
+}
+
 /* Records events and wakes their waiters. */
 void resource_signal(struct resource *resource, uint32_t events);
 

@@ -358,13 +358,12 @@ static inline bool park(struct task *task, uint64_t deadline)
         return true;
     }
     struct worker *worker = carrier_pin(carrier);
-    struct timer timer;
     if (deadline != NEVER) {
         if (unlikely(!worker)) { /* it needs a wheel, so it rejoins a worker first */
             depart_ready(carrier, task, DEPART_YIELD);
             return true;
         }
-        wheel_add(&worker->wheel, &timer, task, deadline);
+        wheel_add(&worker->wheel, &task->timer, task, deadline);
     }
     task->since = worker ? worker->now : clock_now();
     carrier->counters.parks++;
@@ -372,8 +371,8 @@ static inline bool park(struct task *task, uint64_t deadline)
     depart(carrier, task, DEPART_PARK);
     if (deadline == NEVER)
         return true;
-    wheel_cancel(&worker->wheel, &timer);
-    return !timer.fired || clock_now() < deadline;
+    wheel_cancel(&worker->wheel, &task->timer);
+    return !task->timer.fired;
 }
 
 static NOINLINE bool must_stop_waiting(struct task *task)

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "runtime/arch/x86_64/cpu.h"
-#include "runtime/lock.h"
+#include "runtime/wheel.h"
 
 /* The word on which parking and waking agree; see "Why no wake-up is lost" in docs/architecture.md. */
 enum park_state {
@@ -50,6 +50,7 @@ struct task {
     uint64_t wait_deadline;
     uint64_t since;    /* roughly when it last parked or became ready */
     uint64_t cpu_time; /* of its finished runs, ns */
+    struct timer timer; /* not on its stack, which the wheel would have to fetch for each cascade */
     uint64_t cpu_time_reported;
     void (*entry)(struct task *);
     struct lock lock; /* also guards what the host lets other tasks change */
@@ -78,18 +79,23 @@ static inline enum task_state task_state_of(const struct task *task)
     return task->wait_kind == WAIT_CALL ? TASK_BLOCKED : TASK_RUNNING;
 }
 
-/* Starts to fetch what a parked task will touch first: its saved registers and nearest frames, and glibc's
- * fields in its TLS block. With many tasks, these misses would otherwise come one after another. */
+/* With many tasks, a switch costs mostly misses in the TLB and the cache. These start them early, so that they
+ * overlap. The second fetches a parked task's nearest frames, and glibc's cancellation state. */
+static inline void task_prefetch_pages(const struct task *task)
+{
+    __builtin_prefetch(load_relaxed(&task->context));
+    __builtin_prefetch((const char *)load_relaxed(&task->tls));
+}
+
 static inline void task_prefetch(const struct task *task)
 {
     enum { LINE = 64, STACK_LINES = 16, CANCEL_STATE = 0x308 };
-    const char *stack = (const char *)load_relaxed(&task->context),
-               *tls = (const char *)load_relaxed(&task->tls);
-    __builtin_prefetch(tls);
-    __builtin_prefetch(tls + CANCEL_STATE, 1);
+    const char *stack = (const char *)load_relaxed(&task->context);
+    task_prefetch_pages(task);
+    __builtin_prefetch((const char *)load_relaxed(&task->tls) + CANCEL_STATE, 1);
 #pragma GCC unroll 16
-    for (int i = 0; i < STACK_LINES; i++)
-        __builtin_prefetch(stack + i * LINE, 1);
+    for (int i = 1; i < STACK_LINES; i++)
+        __builtin_prefetch(stack + (ptrdiff_t)i * LINE, 1);
 }
 
 enum { TASK_CHUNK_SLOTS = 256, TASK_MOST_SLOTS = 1 << 22 };

@@ -10,11 +10,11 @@
 enum {
     LIFO_TURNS = 3,
     SAMPLE_EVERY = 31,     /* runs; a prime, so that it falls on every task of a cycle in turn */
-    ALWAYS_TIMED = 4000,   /* ns: a run so long that reading the clock costs it nothing */
+    ALWAYS_TIMED = 15000,   /* ns: a run so long that reading the clock costs it nothing */
+    WORTH_MOVING = 2000, /* ns: a shorter run gains less from another core than its cache lines cost to move */
     WORTH_SHARING = 30000, /* ns of expected wait */
 };
 
-#define POLL_INTERVAL (500 * MICROSECOND)
 
 static void blend(uint32_t *estimate, uint64_t sample)
 {
@@ -25,7 +25,8 @@ static void blend(uint32_t *estimate, uint64_t sample)
 static inline void consider_sharing(struct worker *worker, uint32_t ahead)
 {
     uint32_t length = ring_length(&worker->ring);
-    bool worth_it = length && ahead + (length - 1) * worker->mean_slice >= WORTH_SHARING;
+    uint32_t each = worker->mean_slice >= WORTH_MOVING ? worker->mean_slice : 0;
+    bool worth_it = length && ahead + (length - 1) * each >= WORTH_SHARING;
     if (worth_it != worker->sharing)
         store_ordered(&worker->sharing, worth_it);
     if (unlikely(worth_it))
@@ -114,11 +115,13 @@ static NOINLINE void end_timed_run(struct worker *worker, struct task *task)
         blend(&task->tail, now - worker->woke_at);
     if (worker->untimed >= SAMPLE_EVERY) {
         worker->untimed = 0;
-        worker->mean_slice += ((int32_t)LESSER(length, (uint64_t)LONG_RUN) - (int32_t)worker->mean_slice) / 8;
+        /* One run that an interrupt has stretched must not count for much. */
+        uint32_t most = LESSER(4 * worker->mean_slice + WORTH_MOVING, (uint32_t)LONG_RUN);
+        worker->mean_slice = (3 * worker->mean_slice + LESSER(length, (uint64_t)most)) / 4;
         if (worker->tick % WATCH_EVERY == 0)
             worker->watched = NULL;
     }
-    worker->chores_due |= now >= wheel_next(&worker->wheel) || now - worker->polled_at >= POLL_INTERVAL ||
+    worker->chores_due |= now >= wheel_next(&worker->wheel) || worker_should_poll(worker) ||
                           inject_length(&runtime.inject);
 }
 
@@ -148,7 +151,9 @@ struct task *worker_pop(struct worker *worker)
     const struct task *next = ring_length(&worker->ring) ? ring_peek(&worker->ring, 0) : NULL;
     if (next && is_crowded()) {
         task_prefetch(next);
-        __builtin_prefetch(ring_peek(&worker->ring, 1), 1);
+        const char *later = (const char *)ring_peek(&worker->ring, 1);
+        for (size_t at = 0; at <= sizeof(struct task); at += 64) /* and the host's first line */
+            __builtin_prefetch(later + at, 1);
     }
     return task;
 }
@@ -159,7 +164,7 @@ bool worker_is_undisturbed(struct worker *worker)
         return false;
     worker->now = clock_now();
     worker->chores_due |=
-        worker->now >= wheel_next(&worker->wheel) || worker->now - worker->polled_at >= POLL_INTERVAL;
+        worker->now >= wheel_next(&worker->wheel) || worker_should_poll(worker);
     return !worker->chores_due;
 }
 

@@ -20,6 +20,7 @@ struct worker {
     uint16_t index;
     uint32_t random;
     struct task *watched; /* whose wait in the queue is being timed */
+    uint32_t polled_tail; /* of the ring, after the last poll */
     uint64_t polled_at;
     uint64_t gather_until; /* it need not wake for a timer before this */
     uint64_t started_at, slept_at, time_asleep;
@@ -51,6 +52,14 @@ struct task *worker_pop_at_random(struct worker *worker);
 
 /* Whether the running task, if it yielded, would only be picked again. */
 bool worker_is_undisturbed(struct worker *worker);
+
+/* While it has tasks to run. Events wait in the kernel in order, so taking more before the last have been
+ * served would only let their sockets fall out of the cache. */
+static inline bool worker_should_poll(const struct worker *worker)
+{
+    return worker->now - worker->polled_at >= 400 * MICROSECOND &&
+           (int32_t)(load_relaxed(&worker->ring.head) - worker->polled_tail) >= 0;
+}
 
 /* In the idle context: does the chores, steals or sleeps until it has a task. NULL once the runtime stops. */
 struct task *worker_find_task(struct worker *worker);
