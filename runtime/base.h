@@ -27,6 +27,9 @@
 #define ROUND_UP(n, unit) (((n) + (unit)-1) / (unit) * (unit))
 #define OWN_LINE __attribute__((aligned(64)))
 #define NOINLINE __attribute__((noinline))
+/* Inlines all that it calls, down to the functions that are NOINLINE. After a system call the CPU mispredicts
+ * every return, so the busiest handlers are one function deep. */
+#define FLAT __attribute__((flatten))
 
 #define PAGE_BYTES ((size_t)4096)
 

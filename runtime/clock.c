@@ -4,7 +4,7 @@
 
 int (*clock_fast_source)(clockid_t, struct timespec *);
 
-uint64_t clock_read(clockid_t clock)
+NOINLINE uint64_t clock_read(clockid_t clock)
 {
     struct timespec now = {0};
     bool cpu_clock = clock < 0 || clock == CLOCK_THREAD_CPUTIME_ID || clock == CLOCK_PROCESS_CPUTIME_ID;

@@ -9,13 +9,13 @@ static uint64_t carrier_cpu_time(const struct carrier *carrier)
     return clock_read((clockid_t)(~(unsigned)carrier->tid << TID_SHIFT | PER_THREAD_SCHEDULER_CLOCK));
 }
 
-void meter_begin(struct carrier *carrier)
+NOINLINE void meter_begin(struct carrier *carrier)
 {
     if (!carrier->restricted)
         store_relaxed(&carrier->meter_start, carrier_cpu_time(carrier) + 1);
 }
 
-void meter_end(struct carrier *carrier, struct task *task)
+NOINLINE void meter_end(struct carrier *carrier, struct task *task)
 {
     uint64_t start = exchange(&carrier->meter_start, 0);
     if (!carrier->restricted)

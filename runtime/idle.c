@@ -29,7 +29,7 @@ bool worker_start_another(uint32_t limit)
 
 /* At most one token is under way, and none while a worker is searching: a searcher that finds work passes
  * the call on, and one that finds none looks again after it has counted itself asleep. */
-void worker_rouse_one(void)
+NOINLINE void worker_rouse_one(void)
 {
     struct carrier *carrier = carrier_self();
     if (!load_ordered(&idle->sleepers)) {

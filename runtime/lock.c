@@ -10,7 +10,7 @@ enum { SPINS = 200, LONGEST_NAP_US = 1000 };
 
 /* Napping, in place of being woken, makes a release one plain store. The nap is a futex wait because any
  * seccomp filter that allows threads allows that. */
-void back_off(unsigned *turns)
+NOINLINE void back_off(unsigned *turns)
 {
     if (++*turns < SPINS) {
         cpu_relax();
@@ -22,7 +22,7 @@ void back_off(unsigned *turns)
     sys(futex, &unchanging, FUTEX_WAIT_PRIVATE, 0, &nap);
 }
 
-void lock_contended(struct lock *lock)
+NOINLINE void lock_contended(struct lock *lock)
 {
     unsigned turns = 0;
     while (load_relaxed(&lock->held) || exchange(&lock->held, 1))

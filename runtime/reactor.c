@@ -80,7 +80,7 @@ static long control(int operation, struct resource *resource, uint32_t events)
     return error;
 }
 
-long reactor_arm(struct resource *resource, uint32_t events)
+NOINLINE long reactor_arm(struct resource *resource, uint32_t events)
 {
     long error = control(resource->armed ? EPOLL_CTL_MOD : EPOLL_CTL_ADD, resource, events);
     if (error == -EEXIST)

@@ -38,7 +38,7 @@ static size_t release_first(struct list *list, struct task **batch)
     return 1;
 }
 
-static void wake_waiters(struct resource *resource, uint32_t events, bool watchers_too)
+static NOINLINE void wake_waiters(struct resource *resource, uint32_t events, bool watchers_too)
 {
     for (size_t count = WAKE_BATCH; count == WAKE_BATCH;) {
         struct task *batch[WAKE_BATCH];
@@ -49,8 +49,11 @@ static void wake_waiters(struct resource *resource, uint32_t events, bool watche
             struct resource_waiter *waiter = container_of(link, struct resource_waiter, link);
             if (!watchers_too || count == WAKE_BATCH)
                 break;
-            if ((waiter->events | FAILURES) & events)
-                batch[count++] = release(waiter);
+            if (!((waiter->events | FAILURES) & events))
+                continue;
+            if (!task_self() && waiter->worker == carrier_self()->worker)
+                waiter->witnessed = events;
+            batch[count++] = release(waiter);
         }
         lock_release(&resource->lock);
         for (size_t i = 0; i < count; i++)
@@ -121,7 +124,7 @@ void resource_move(struct resource *resource, int fd)
 static long enlist(struct resource *resource, struct list *list, struct resource_waiter *waiter,
                    uint32_t events, bool *done)
 {
-    *waiter = (struct resource_waiter){.task = task_self(), .done = done, .events = events, .list = list};
+    *waiter = (struct resource_waiter){.task = task_self(), .done = done, .events = events, .worker = load_relaxed(&carrier_self()->worker), .list = list};
     uint32_t wanted = events | FAILURES | (events & EPOLLIN ? EPOLLRDHUP | EPOLLPRI : 0);
     lock_acquire(&resource->lock);
     long error = wanted & ~resource->armed ? reactor_arm(resource, wanted | resource->armed) : 0;

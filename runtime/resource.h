@@ -19,6 +19,10 @@ struct resource_waiter {
     struct task *task;
     bool *done;
     uint32_t events;
+    /* What the kernel found ready at some moment of this wait, or 0. Only the worker that the wait began on
+     * is sure to have asked the kernel afterwards. */
+    uint32_t witnessed;
+    const struct worker *worker;
     struct list *list; /* NULL once woken */
 };
 

@@ -1,6 +1,6 @@
 #include "runtime/sched.h"
 
-void carrier_await_verdict(struct carrier *carrier)
+NOINLINE void carrier_await_verdict(struct carrier *carrier)
 {
     for (unsigned turns = 0; load_acquire(&carrier->revoking);)
         back_off(&turns);
@@ -225,7 +225,7 @@ void task_wake(struct task *task)
     wake(task, true);
 }
 
-void task_wake_later(struct task *task)
+NOINLINE void task_wake_later(struct task *task)
 {
     wake(task, false);
 }
@@ -246,7 +246,7 @@ static NOINLINE void depart_ready(struct carrier *carrier, struct task *task, en
     depart(carrier, task, departure);
 }
 
-bool task_yield(void)
+NOINLINE bool task_yield(void)
 {
     struct carrier *carrier = carrier_self();
     struct task *task = carrier->task;

@@ -3,7 +3,7 @@
 #include "runtime/memory.h"
 #include "runtime/runtime.h"
 
-void trace_record(enum trace_kind kind, int tid, unsigned detail, uint64_t object)
+NOINLINE void trace_record(enum trace_kind kind, int tid, unsigned detail, uint64_t object)
 {
     uint64_t now = clock_now(), until = load_relaxed(&runtime.trace_until);
     if (now >= until) {

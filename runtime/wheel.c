@@ -42,7 +42,7 @@ static void publish_next(struct wheel *wheel)
     store_relaxed(&wheel->next, slot ? slot->earliest << WHEEL_TICK_SHIFT : NEVER);
 }
 
-void wheel_add(struct wheel *wheel, struct timer *timer, struct task *task, uint64_t deadline)
+NOINLINE void wheel_add(struct wheel *wheel, struct timer *timer, struct task *task, uint64_t deadline)
 {
     timer->task = task;
     timer->tick = time_add(deadline, (1 << WHEEL_TICK_SHIFT) - 1) >> WHEEL_TICK_SHIFT;
@@ -53,7 +53,7 @@ void wheel_add(struct wheel *wheel, struct timer *timer, struct task *task, uint
     lock_release(&wheel->lock);
 }
 
-void wheel_cancel(struct wheel *wheel, struct timer *timer)
+NOINLINE void wheel_cancel(struct wheel *wheel, struct timer *timer)
 {
     if (load_acquire(&timer->fired))
         return;

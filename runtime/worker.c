@@ -9,7 +9,7 @@
 
 enum {
     LIFO_TURNS = 3,
-    SAMPLE_EVERY = 31,     /* runs; a prime, so that it falls on every task of a cycle in turn */
+    SAMPLE_EVERY = 61,     /* runs; a prime, so that it falls on every task of a cycle in turn */
     ALWAYS_TIMED = 15000,   /* ns: a run so long that reading the clock costs it nothing */
     WORTH_MOVING = 2000, /* ns: a shorter run gains less from another core than its cache lines cost to move */
     WORTH_SHARING = 30000, /* ns of expected wait */
@@ -39,7 +39,7 @@ static NOINLINE void overflow(struct worker *worker, struct task *task)
         inject_push(&runtime.inject, worker->batch, ring_take_half(&worker->ring, worker->batch));
 }
 
-void worker_push_back(struct worker *worker, struct task *task)
+NOINLINE void worker_push_back(struct worker *worker, struct task *task)
 {
     task->since = worker->now;
     if (unlikely(!worker->watched)) {
@@ -72,7 +72,7 @@ void worker_push_next(struct worker *worker, struct task *task, struct task *wak
     }
 }
 
-void worker_push_remote(struct task *task)
+NOINLINE void worker_push_remote(struct task *task)
 {
     task->since = clock_now();
     inject_push(&runtime.inject, &task, 1);

@@ -75,7 +75,7 @@ static void hand_off(const struct call *call)
         fetch_add(&state.handoffs_by_call[call->nr], 1);
 }
 
-long call_kernel(struct call *call)
+NOINLINE long call_kernel(struct call *call)
 {
     struct thread *self = call->self;
     if (unlikely(self->slowness >= HAND_OFF_AT))
@@ -92,7 +92,7 @@ long call_kernel(struct call *call)
     return result;
 }
 
-long call_slow(struct call *call)
+NOINLINE long call_slow(struct call *call)
 {
     hand_off(call);
     long result;

@@ -92,7 +92,7 @@ long on_shim_switch(struct call *call)
     return true;
 }
 
-size_t seed_read_size(struct call *call, size_t size)
+NOINLINE size_t seed_read_size(struct call *call, size_t size)
 {
     if (size < 2 || !one_in(SHORT_READ_ODDS))
         return size;
@@ -105,7 +105,7 @@ size_t seed_read_size(struct call *call, size_t size)
     return 1 + runtime_random() % LESSER(size - 1, most);
 }
 
-bool seed_wakes_spuriously(struct call *call, struct deadline *deadline)
+NOINLINE bool seed_wakes_spuriously(struct call *call, struct deadline *deadline)
 {
     if (one_in(SPURIOUS_WAKE_ODDS)) {
         report_injection(call, "spurious wake-up", "futex");

@@ -64,6 +64,11 @@ void descriptor_release(struct descriptor *descriptor)
         destroy(descriptor);
 }
 
+bool descriptor_has_one_user(const struct descriptor *descriptor)
+{
+    return load_relaxed(&descriptor->users) == IN_TABLE + 1;
+}
+
 /* Its memory keeps its type, so a hold can be taken first and checked afterwards. */
 static inline struct descriptor *hold_existing(long fd)
 {

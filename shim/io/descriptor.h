@@ -68,6 +68,7 @@ static inline struct descriptor *descriptor_peek(long fd)
 /* NULL past the limit or without memory. Its kind is unknown only if the fd is not open. */
 struct descriptor *descriptor_acquire(long fd);
 void descriptor_release(struct descriptor *descriptor);
+bool descriptor_has_one_user(const struct descriptor *descriptor);
 
 /* Returns the number to use until the attempt ends. */
 static inline int descriptor_begin_attempt(struct descriptor *descriptor)

@@ -11,7 +11,7 @@
 #include <sys/stat.h>
 #include <termios.h>
 
-unsigned fd_poll(int fd, unsigned events)
+NOINLINE unsigned fd_poll(int fd, unsigned events)
 {
     struct pollfd one = {.fd = fd, .events = (short)events};
     sys(poll, &one, 1, 0);
@@ -88,7 +88,7 @@ static enum fd_kind classify(int fd)
     }
 }
 
-void descriptor_classify(struct descriptor *descriptor)
+NOINLINE void descriptor_classify(struct descriptor *descriptor)
 {
     int fd = descriptor_begin_attempt(descriptor);
     enum fd_kind kind = classify(fd);

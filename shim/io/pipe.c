@@ -113,7 +113,7 @@ static bool could_overflow(const struct transfer *transfer)
     return load_relaxed(&has_seen_huge);
 }
 
-long pipe_transfer(struct transfer *transfer)
+NOINLINE long pipe_transfer(struct transfer *transfer)
 {
     struct operation *operation = &transfer->operation;
     enum fd_kind kind = operation->descriptor->facts.kind;

@@ -22,6 +22,15 @@ static long list(struct polling *polling, struct watch *watches)
     return count;
 }
 
+static bool answer_readable(struct polling *polling)
+{
+    struct pollfd *given = (struct pollfd *)polling->timeout.call->arg[0], one;
+    if (polling->most != 1 || !user_read(&one, given))
+        return false;
+    one.revents = (short)(one.events & (POLLIN | POLLRDNORM));
+    return one.revents && user_write(&given->revents, &one.revents);
+}
+
 static bool names_hidden(const struct pollfd *given, size_t count)
 {
     uint32_t fd;
@@ -48,12 +57,13 @@ static NOINLINE long ask_without_hidden(struct polling *polling)
     return result;
 }
 
-long on_poll(struct call *call)
+FLAT long on_poll(struct call *call)
 {
     struct polling polling;
     polling.most = (unsigned)call->arg[1];
     polling.list = list;
     polling.restore = NULL;
+    polling.answer_readable = answer_readable;
     polling.scratch_used = 0;
     long result =
         timeout_read(&polling.timeout, call, 2, call->nr == SYS_poll ? IN_MILLISECONDS : IN_TIMESPEC);

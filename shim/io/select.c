@@ -93,6 +93,7 @@ long on_select(struct call *call)
     struct selection selection;
     selection.polling.list = list;
     selection.polling.restore = restore;
+    selection.polling.answer_readable = NULL;
     long result =
         timeout_read(&selection.polling.timeout, call, 4, call->nr == SYS_select ? IN_TIMEVAL : IN_TIMESPEC);
     if (!result && call->nr == SYS_pselect6)

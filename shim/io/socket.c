@@ -30,7 +30,7 @@ static long block(struct operation *operation)
 }
 
 /* Natively a call that is partly done returns its count, and leaves the socket's error for the next one. */
-static long attempt(struct operation *operation)
+FLAT static long attempt(struct operation *operation)
 {
     struct call *call = operation->call;
     if (unlikely(operation->has_progressed && operation->seen & EPOLLERR) &&
@@ -142,7 +142,7 @@ static bool advance_messages(struct operation *operation, long count)
     return call->arg[2] && !operation->never_waits && !(transfer_of(operation)->flags & MSG_WAITFORONE);
 }
 
-static long transfer_messages(struct transfer *transfer)
+static NOINLINE long transfer_messages(struct transfer *transfer)
 {
     struct call *call = transfer->operation.call;
     bool is_reading = transfer_is_reading(transfer);
@@ -178,7 +178,7 @@ static long send_or_receive(struct transfer *transfer)
 }
 
 /* Returns whether a message's control data passes fds. With `self`, they have just been received. */
-static bool visit_passed_fds(long message_at, struct thread *self)
+static NOINLINE bool visit_passed_fds(long message_at, struct thread *self)
 {
     struct msghdr message;
     struct cmsghdr header;
@@ -200,7 +200,7 @@ static bool visit_passed_fds(long message_at, struct thread *self)
     return any;
 }
 
-long on_receive(struct call *call)
+FLAT long on_receive(struct call *call)
 {
     long number = call->nr, messages = call->arg[1];
     long result = transfer_with_descriptor(call, EPOLLIN, send_or_receive);
@@ -210,7 +210,7 @@ long on_receive(struct call *call)
     return result;
 }
 
-long on_send(struct call *call)
+FLAT long on_send(struct call *call)
 {
     size_t count = call->nr == SYS_sendmmsg ? LESSER((unsigned)call->arg[2], (unsigned)IOV_MAX)
                                             : call->nr == SYS_sendmsg;

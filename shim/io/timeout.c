@@ -54,7 +54,7 @@ long timeout_ask(struct timeout *timeout)
     return result;
 }
 
-long timeout_block(struct timeout *timeout)
+NOINLINE long timeout_block(struct timeout *timeout)
 {
     struct call *call = timeout->call;
     uint64_t deadline = timeout_deadline(timeout);

@@ -103,12 +103,12 @@ static long read_or_write(struct transfer *transfer)
     return socket_transfer(transfer);
 }
 
-long on_read(struct call *call)
+FLAT long on_read(struct call *call)
 {
     return transfer_with_descriptor(call, EPOLLIN, read_or_write);
 }
 
-long on_write(struct call *call)
+FLAT long on_write(struct call *call)
 {
     return transfer_with_descriptor(call, EPOLLOUT, read_or_write);
 }

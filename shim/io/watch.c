@@ -61,13 +61,22 @@ static long await(struct watches watches, uint64_t deadline)
                          ? -ELOOP
                          : resource_watch(resource, &watch->waiter, watch->events, watch->seen, &done);
         if (error)
-            watch->waiter.list = NULL;
+            watch->waiter = (struct resource_waiter){0};
         result = error && error != -EPERM ? LEFT_TO_KERNEL : 0;
     }
     if (!result)
         result = task_wait(&done, deadline, WAIT_POLL, watches.first < watches.end ? watches.first->fd : -1);
     for_each_watch(watch, watched) resource_unwatch(&watch->descriptor->resource, &watch->waiter);
     return result;
+}
+
+/* Servers mostly wait to read one connection of their own, and then the event is the kernel's answer. */
+static bool is_witnessed_readable(struct watches watches)
+{
+    const struct watch *watch = watches.first;
+    return watches.end == watch + 1 && !(watch->events & EPOLLOUT) && (watch->waiter.witnessed & ~EPOLLOUT) == EPOLLIN &&
+           (watch->seen & (READY_EVENTS | READY_SHUTDOWN) & ~EPOLLOUT) == EPOLLIN && watch->descriptor->facts.kind == KIND_TCP &&
+           descriptor_is_sole(watch->descriptor) && descriptor_has_one_user(watch->descriptor);
 }
 
 static long wait_for(struct polling *polling, struct watches watches, bool has_asked)
@@ -82,6 +91,8 @@ static long wait_for(struct polling *polling, struct watches watches, bool has_a
         if (outcome == WAIT_TIMED_OUT && !self->has_claim)
             return timeout_ask(&polling->timeout);
         look(watches);
+        if (polling->answer_readable && is_witnessed_readable(watches) && polling->answer_readable(polling))
+            return 1;
         if (self->has_claim || !is_only_closed(watches))
             result = ask(polling);
         if (!result && self->has_claim)

@@ -1,4 +1,4 @@
-/* Waiting for any of several fds. The kernel gives every answer; the reactor only says when to ask. */
+/* Waiting for any of several fds. The kernel gives the answers; the reactor says when to ask. */
 #pragma once
 
 #include "shim/io/descriptor.h"
@@ -19,6 +19,8 @@ struct polling {
     long (*list)(struct polling *, struct watch *watches);
     /* Puts back what asking has overwritten. It may be NULL. */
     void (*restore)(struct polling *);
+    /* Reports its one fd as readable and no more, if it can. It may be NULL. */
+    bool (*answer_readable)(struct polling *);
     size_t scratch_used; /* by the caller, at the start of the thread's scratch memory */
 };
 

@@ -42,7 +42,7 @@ bool signal_claim(struct thread *self)
     return false;
 }
 
-bool signal_interrupts(struct thread *self)
+NOINLINE bool signal_interrupts(struct thread *self)
 {
     if (likely(!load_relaxed(&self->task.attention)))
         return false;

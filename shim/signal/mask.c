@@ -10,7 +10,7 @@ sigmask mask_for_carrier(const struct thread *thread)
     return ROUTED & (thread->mask | ~load_relaxed(&thread->direct));
 }
 
-void mask_sync_carrier(struct thread *self)
+NOINLINE void mask_sync_carrier(struct thread *self)
 {
     struct shim_carrier *carrier = shim_carrier_self();
     bool is_home = self->task.home == &carrier->carrier;
@@ -66,7 +66,7 @@ long on_rt_sigprocmask(struct call *call)
     return call->arg[2] && !user_write(call->arg[2], &before) ? -EFAULT : 0;
 }
 
-long mask_swap_in(struct thread *self, long address, size_t size)
+NOINLINE long mask_swap_in(struct thread *self, long address, size_t size)
 {
     sigmask mask;
     if (!address)

@@ -131,7 +131,7 @@ void queue_discard_everywhere(int number)
             queue_discard(thread_of(task), SIGNAL_BIT(number));
 }
 
-struct loan queue_lend(struct thread *self)
+NOINLINE struct loan queue_lend(struct thread *self)
 {
     struct loan loan = {0};
     struct signal signal;
@@ -154,14 +154,14 @@ static void keep(struct thread *self, const struct signal *signal)
         fetch_or(&self->task.attention, ATTEND_SIGNAL);
 }
 
-void queue_reclaim(struct thread *self, struct loan loan)
+NOINLINE void queue_reclaim(struct thread *self, struct loan loan)
 {
     struct signal signal;
     for (; loan.count && kernel_take(loan.signals, &signal); loan.count--)
         keep(self, &signal);
 }
 
-void queue_collect_write_signals(struct thread *self)
+NOINLINE void queue_collect_write_signals(struct thread *self)
 {
     struct signal signal;
     if (kernel_take((SIGNAL_BIT(SIGPIPE) | SIGNAL_BIT(SIGXFSZ)) & ~self->direct, &signal))

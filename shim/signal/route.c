@@ -191,7 +191,7 @@ void router_refresh(bool reconsider)
     lock_release(&signal_lock);
 }
 
-void router_catch_up(void)
+NOINLINE void router_catch_up(void)
 {
     if (!carrier_self()->restricted && router_pending() & ~load_relaxed(&router.unwanted))
         router_refresh(false);

@@ -113,7 +113,7 @@ static NOINLINE long rare_operation(struct call *call, int command)
     }
 }
 
-long on_futex(struct call *call)
+FLAT long on_futex(struct call *call)
 {
     uint32_t *word = (uint32_t *)call->arg[0];
     int operation = (int)call->arg[1], command = operation & FUTEX_CMD_MASK;

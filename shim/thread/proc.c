@@ -38,7 +38,7 @@ long proc_own_name(struct call *call)
     return user_write(call->arg[1], &self->task.name) ? 0 : -EFAULT;
 }
 
-long proc_write_name(struct call *call, int tid)
+NOINLINE long proc_write_name(struct call *call, int tid)
 {
     char name[TASK_NAME_SIZE] = {0};
     struct iovec given = {(void *)call->arg[1], call->arg[2]};

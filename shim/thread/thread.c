@@ -51,7 +51,7 @@ void threads_release(void)
     }
 }
 
-void *thread_scratch(struct thread *self, size_t size)
+NOINLINE void *thread_scratch(struct thread *self, size_t size)
 {
     if (size <= self->scratch_size)
         return self->scratch;

@@ -82,7 +82,7 @@ struct float_mode {
 
 /* The floating-point state that can be live at a system call in code built for the baseline CPU. */
 struct float_state {
-    uint64_t xmm[16][2];
+    _Alignas(16) uint64_t xmm[16][2];
     struct float_mode mode;
 };
 
