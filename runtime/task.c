@@ -90,6 +90,7 @@ struct task *task_allocate(struct task_cache *cache)
     store_relaxed(&task->attention, 0);
     task->home = NULL;
     task->slice = task->tail = 0;
+    task->since = NEVER;
     task->wait_kind = WAIT_NONE;
     task->metered = false;
     task->cpu_time = task->cpu_time_reported = 0;

@@ -60,6 +60,7 @@ void worker_push_next(struct worker *worker, struct task *task, struct task *wak
     if (ahead < WORTH_SHARING || runtime.worker_limit == 1) {
         displaced = worker->lifo;
         worker->lifo = task;
+        worker->lifo_parked_at = task->since;
         if (unlikely(!worker->watched)) {
             worker->watched = task;
             worker->now = clock_now();
@@ -133,12 +134,22 @@ void worker_end_run(struct worker *worker, struct task *task)
         task->cpu_time += task->slice;
 }
 
+/* Tasks that wake each other must not starve the ring. But one that has waited longer than all in the ring has
+ * a right to go first, or the queue for a lock would move only a few places in each round. */
+static inline bool is_turn_of_lifo(struct worker *worker)
+{
+    if (++worker->lifo_turns <= LIFO_TURNS || !ring_length(&worker->ring))
+        return true;
+    const struct task *first = ring_peek(&worker->ring, 0);
+    return first && worker->lifo_parked_at < load_relaxed(&first->since);
+}
+
 struct task *worker_pop(struct worker *worker)
 {
     if (unlikely(worker->chores_due))
         return NULL;
     struct task *task = worker->lifo;
-    if (task && (++worker->lifo_turns <= LIFO_TURNS || !ring_length(&worker->ring))) {
+    if (task && is_turn_of_lifo(worker)) {
         worker->lifo = NULL;
         return task;
     }

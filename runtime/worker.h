@@ -8,6 +8,7 @@
 
 struct worker {
     struct task *lifo;
+    uint64_t lifo_parked_at;
     uint32_t lifo_turns;
     uint32_t tick;        /* counts runs; the monitor watches it */
     uint32_t untimed;     /* runs since one was sampled */
