@@ -50,24 +50,15 @@ static void queue_batch(struct worker *worker, uint32_t count)
         ring_push(&worker->ring, worker->batch[i]);
 }
 
-static uint32_t ring_room(const struct worker *worker)
-{
-    return RING_SLOTS - ring_length(&worker->ring);
-}
-
 static void take_injected(struct worker *worker)
 {
     uint32_t waiting = inject_length(&runtime.inject);
     if (!waiting)
         return;
-    struct task *first;
-    if (!inject_take(&runtime.inject, &first, 1))
-        return;
-    worker_push_back(worker, first); /* makes room if the ring is full, so that both queues keep turning */
-    uint32_t share = LESSER((waiting - 1) / runtime.worker_limit, RING_SLOTS / 2U);
-    share = LESSER(share, ring_room(worker));
-    if (share)
-        queue_batch(worker, inject_take(&runtime.inject, worker->batch, share));
+    worker_make_room(worker);
+    uint32_t room = RING_SLOTS - ring_length(&worker->ring);
+    uint32_t share = LESSER((waiting - 1) / runtime.worker_limit + 1, LESSER(room, RING_SLOTS / 2U));
+    queue_batch(worker, inject_take(&runtime.inject, worker->batch, share));
     if (inject_length(&runtime.inject))
         worker_rouse_one();
 }
@@ -90,12 +81,17 @@ static void fire_timers(struct worker *worker)
     }
 }
 
+static uint32_t count_ready(const struct worker *worker)
+{
+    return ring_length(&worker->ring) + inject_length(&runtime.inject) / runtime.worker_limit;
+}
+
 static void dispatch(struct worker *worker, const struct reactor_batch *batch)
 {
     worker->polled_at = worker->now;
     if (reactor_dispatch(batch))
         store_ordered(&idle->token_sent, false);
-    worker->polled_tail = worker->ring.tail;
+    worker->poll_tick = worker->tick + count_ready(worker);
 }
 
 static void do_chores(struct worker *worker)
@@ -106,7 +102,7 @@ static void do_chores(struct worker *worker)
         struct reactor_batch batch;
         batch.count = 0;
         if (!load_relaxed(&idle->sleepers)) /* a sleeper would have taken any event already */
-            reactor_poll(&batch, GREATER(ring_length(&worker->ring), (uint32_t)LEAST_POLL), 0);
+            reactor_poll(&batch, GREATER(count_ready(worker), (uint32_t)LEAST_POLL), 0);
         dispatch(worker, &batch);
     }
     take_injected(worker);

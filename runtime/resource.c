@@ -124,7 +124,11 @@ void resource_move(struct resource *resource, int fd)
 static long enlist(struct resource *resource, struct list *list, struct resource_waiter *waiter,
                    uint32_t events, bool *done)
 {
-    *waiter = (struct resource_waiter){.task = task_self(), .done = done, .events = events, .worker = load_relaxed(&carrier_self()->worker), .list = list};
+    *waiter = (struct resource_waiter){.task = task_self(),
+                                       .done = done,
+                                       .events = events,
+                                       .worker = load_relaxed(&carrier_self()->worker),
+                                       .list = list};
     uint32_t wanted = events | FAILURES | (events & EPOLLIN ? EPOLLRDHUP | EPOLLPRI : 0);
     lock_acquire(&resource->lock);
     long error = wanted & ~resource->armed ? reactor_arm(resource, wanted | resource->armed) : 0;

@@ -48,8 +48,8 @@ struct task {
 
     uintptr_t wait_object;
     uint64_t wait_deadline;
-    uint64_t since;    /* roughly when it last parked or became ready */
-    uint64_t cpu_time; /* of its finished runs, ns */
+    uint64_t since;     /* roughly when it last parked or became ready */
+    uint64_t cpu_time;  /* of its finished runs, ns */
     struct timer timer; /* not on its stack, which the wheel would have to fetch for each cascade */
     uint64_t cpu_time_reported;
     void (*entry)(struct task *);
@@ -79,8 +79,8 @@ static inline enum task_state task_state_of(const struct task *task)
     return task->wait_kind == WAIT_CALL ? TASK_BLOCKED : TASK_RUNNING;
 }
 
-/* With many tasks, a switch costs mostly misses in the TLB and the cache. These start them early, so that they
- * overlap. The second fetches a parked task's nearest frames, and glibc's cancellation state. */
+/* With many tasks, a switch costs mostly misses in the TLB and the cache. These start them early, so that
+ * they overlap. The second fetches a parked task's nearest frames, and glibc's cancellation state. */
 static inline void task_prefetch_pages(const struct task *task)
 {
     __builtin_prefetch(load_relaxed(&task->context));

@@ -8,13 +8,15 @@
 #include "runtime/runtime.h"
 
 enum {
-    LIFO_TURNS = 3,
-    SAMPLE_EVERY = 61,     /* runs; a prime, so that it falls on every task of a cycle in turn */
-    ALWAYS_TIMED = 15000,   /* ns: a run so long that reading the clock costs it nothing */
-    WORTH_MOVING = 2000, /* ns: a shorter run gains less from another core than its cache lines cost to move */
+    LIFO_TURNS = 64,
+    LIFO_TIME = 1000000, /* ns */
+    BACKLOG = RING_SLOTS / 4,
+    SAMPLE_EVERY = 61,    /* runs; a prime, so that it falls on every task of a cycle in turn */
+    ALWAYS_TIMED = 15000, /* ns: a run so long that reading the clock costs it nothing */
+    WORTH_MOVING =
+        2000, /* ns: a shorter run gains less from another core than its cache lines cost to move */
     WORTH_SHARING = 30000, /* ns of expected wait */
 };
-
 
 static void blend(uint32_t *estimate, uint64_t sample)
 {
@@ -33,10 +35,17 @@ static inline void consider_sharing(struct worker *worker, uint32_t ahead)
         worker_rouse_one();
 }
 
+void worker_make_room(struct worker *worker)
+{
+    if (ring_length(&worker->ring) == RING_SLOTS)
+        inject_push(&runtime.inject, worker->batch, ring_take_half(&worker->ring, worker->batch));
+}
+
+/* While the global queue has a backlog, tasks line up behind it, or those in it would seldom get a turn. */
 static NOINLINE void overflow(struct worker *worker, struct task *task)
 {
-    while (!ring_push(&worker->ring, task))
-        inject_push(&runtime.inject, worker->batch, ring_take_half(&worker->ring, worker->batch));
+    worker_make_room(worker);
+    inject_push(&runtime.inject, &task, 1);
 }
 
 NOINLINE void worker_push_back(struct worker *worker, struct task *task)
@@ -46,7 +55,7 @@ NOINLINE void worker_push_back(struct worker *worker, struct task *task)
         worker->watched = task;
         task->since = worker->now = clock_now();
     }
-    if (unlikely(!ring_push(&worker->ring, task)))
+    if (unlikely(inject_length(&runtime.inject) > BACKLOG || !ring_push(&worker->ring, task)))
         overflow(worker, task);
 }
 
@@ -122,8 +131,8 @@ static NOINLINE void end_timed_run(struct worker *worker, struct task *task)
         if (worker->tick % WATCH_EVERY == 0)
             worker->watched = NULL;
     }
-    worker->chores_due |= now >= wheel_next(&worker->wheel) || worker_should_poll(worker) ||
-                          inject_length(&runtime.inject);
+    worker->chores_due |=
+        now >= wheel_next(&worker->wheel) || worker_should_poll(worker) || inject_length(&runtime.inject);
 }
 
 void worker_end_run(struct worker *worker, struct task *task)
@@ -134,11 +143,12 @@ void worker_end_run(struct worker *worker, struct task *task)
         task->cpu_time += task->slice;
 }
 
-/* Tasks that wake each other must not starve the ring. But one that has waited longer than all in the ring has
- * a right to go first, or the queue for a lock would move only a few places in each round. */
+/* Tasks that wake each other must not starve the ring. But one that has waited longer than all in the ring
+ * has a right to go first, or the queue for a lock would move only a few places in each round. */
 static inline bool is_turn_of_lifo(struct worker *worker)
 {
-    if (++worker->lifo_turns <= LIFO_TURNS || !ring_length(&worker->ring))
+    if (!ring_length(&worker->ring) ||
+        (++worker->lifo_turns <= LIFO_TURNS && worker->now - worker->lifo_began < LIFO_TIME))
         return true;
     const struct task *first = ring_peek(&worker->ring, 0);
     return first && worker->lifo_parked_at < load_relaxed(&first->since);
@@ -158,6 +168,7 @@ struct task *worker_pop(struct worker *worker)
         worker_push_back(worker, task);
     }
     worker->lifo_turns = 0;
+    worker->lifo_began = worker->now;
     task = ring_pop(&worker->ring);
     const struct task *next = ring_length(&worker->ring) ? ring_peek(&worker->ring, 0) : NULL;
     if (next && is_crowded()) {
@@ -174,8 +185,7 @@ bool worker_is_undisturbed(struct worker *worker)
     if (worker->lifo || ring_length(&worker->ring) || inject_length(&runtime.inject))
         return false;
     worker->now = clock_now();
-    worker->chores_due |=
-        worker->now >= wheel_next(&worker->wheel) || worker_should_poll(worker);
+    worker->chores_due |= worker->now >= wheel_next(&worker->wheel) || worker_should_poll(worker);
     return !worker->chores_due;
 }
 

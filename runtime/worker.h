@@ -9,7 +9,8 @@
 struct worker {
     struct task *lifo;
     uint64_t lifo_parked_at;
-    uint32_t lifo_turns;
+    uint64_t lifo_began;  /* when it last took a task from the ring */
+    uint32_t lifo_turns;  /* since then */
     uint32_t tick;        /* counts runs; the monitor watches it */
     uint32_t untimed;     /* runs since one was sampled */
     uint32_t mean_slice;  /* ns */
@@ -21,7 +22,7 @@ struct worker {
     uint16_t index;
     uint32_t random;
     struct task *watched; /* whose wait in the queue is being timed */
-    uint32_t polled_tail; /* of the ring, after the last poll */
+    uint32_t poll_tick;   /* by which all that were ready after the last poll have had a run */
     uint64_t polled_at;
     uint64_t gather_until; /* it need not wake for a timer before this */
     uint64_t started_at, slept_at, time_asleep;
@@ -37,6 +38,9 @@ struct worker {
 /* Queues a woken task to run next. `waker` is the running task, if it will run on. */
 void worker_push_next(struct worker *worker, struct task *task, struct task *waker);
 void worker_push_back(struct worker *worker, struct task *task);
+
+/* If its ring is full, moves half to the global queue. */
+void worker_make_room(struct worker *worker);
 
 /* Any thread. */
 void worker_push_remote(struct task *task);
@@ -59,7 +63,7 @@ bool worker_is_undisturbed(struct worker *worker);
 static inline bool worker_should_poll(const struct worker *worker)
 {
     return worker->now - worker->polled_at >= 400 * MICROSECOND &&
-           (int32_t)(load_relaxed(&worker->ring.head) - worker->polled_tail) >= 0;
+           (int32_t)(worker->tick - worker->poll_tick) >= 0;
 }
 
 /* In the idle context: does the chores, steals or sleeps until it has a task. NULL once the runtime stops. */

@@ -74,9 +74,11 @@ static long await(struct watches watches, uint64_t deadline)
 static bool is_witnessed_readable(struct watches watches)
 {
     const struct watch *watch = watches.first;
-    return watches.end == watch + 1 && !(watch->events & EPOLLOUT) && (watch->waiter.witnessed & ~EPOLLOUT) == EPOLLIN &&
-           (watch->seen & (READY_EVENTS | READY_SHUTDOWN) & ~EPOLLOUT) == EPOLLIN && watch->descriptor->facts.kind == KIND_TCP &&
-           descriptor_is_sole(watch->descriptor) && descriptor_has_one_user(watch->descriptor);
+    return watches.end == watch + 1 && !(watch->events & EPOLLOUT) &&
+           (watch->waiter.witnessed & ~EPOLLOUT) == EPOLLIN &&
+           (watch->seen & (READY_EVENTS | READY_SHUTDOWN) & ~EPOLLOUT) == EPOLLIN &&
+           watch->descriptor->facts.kind == KIND_TCP && descriptor_is_sole(watch->descriptor) &&
+           descriptor_has_one_user(watch->descriptor);
 }
 
 static long wait_for(struct polling *polling, struct watches watches, bool has_asked)
