@@ -12,6 +12,7 @@
 
 /* With fewer runs than this in a period, waking the monitor for each is cheaper than letting it tick. */
 enum { QUIET_RUNS = 4 };
+enum { LOOKS_TO_RELAX = 50 };
 
 static struct {
     uint32_t doorbell;
@@ -83,6 +84,16 @@ static bool revoke_worker(struct carrier *carrier, struct worker *worker, uint32
     return spare;
 }
 
+/* A task that is making calls comes back at its next one, which is cheaper than moving its worker. Returns
+ * false if it has made none since it began or was last nudged. */
+static bool nudge(struct carrier *carrier)
+{
+    int budget = load_relaxed(&carrier->budget);
+    store_relaxed(&carrier->budget, 0);
+    monitor.needless_looks = LESSER(monitor.needless_looks, LOOKS_TO_RELAX - 1U);
+    return budget > 0 && budget < TASK_BUDGET;
+}
+
 /* What one look at the workers found. */
 struct survey {
     uint32_t runs;
@@ -101,6 +112,8 @@ static struct survey survey_workers(void)
         if (runs || !carrier || load_relaxed(&carrier->pinned))
             continue;
         bool holds_up = ring_length(&worker->ring) || inject_length(&runtime.inject);
+        if (!holds_up && !load_relaxed(&worker->lifo) && nudge(carrier))
+            continue;
         survey.hurry |= revoke_worker(carrier, worker, tick) && holds_up;
     }
     return survey;
@@ -127,7 +140,6 @@ static uint64_t tidy(uint64_t due, uint64_t now)
  * Stepping in spoils a seeded schedule. */
 static uint64_t period(bool hurry)
 {
-    enum { LOOKS_TO_RELAX = 50 };
     if (runtime.seeded)
         return 100 * PERIOD;
     return hurry ? HURRIED_PERIOD : monitor.needless_looks++ < LOOKS_TO_RELAX ? PERIOD : RELAXED_PERIOD;
