@@ -315,7 +315,7 @@ static void rouse_all(void)
     for_each_carrier (carrier) {
         if (load_relaxed(&carrier->spare))
             ring_doorbell(carrier);
-        else if (load_relaxed(&carrier->role) == CARRIER_SERVICE && carrier != carrier_self() &&
+        else if (load_relaxed(&carrier->role) == CARRIER_SERVICE && carrier->service != monitor_run &&
                  runtime.host.kick)
             runtime.host.kick(carrier);
     }

@@ -23,15 +23,34 @@ Test(worker, last_woken_task_runs_first)
     cr_assert_null(worker_pop(&worker));
 }
 
-Test(worker, lifo_slot_gets_three_turns_in_a_row)
+/* Wakes a task again and again, as if it had parked at this time. Returns how often it ran before the ring
+ * did. */
+static int count_lifo_turns(uint64_t parked_at, int most)
+{
+    int turns = 0;
+    worker_push_back(&worker, &tasks[0]);
+    worker.lifo_began = worker.now;
+    for (; turns < most; turns++) {
+        tasks[1].since = parked_at;
+        worker_push_next(&worker, &tasks[1], &short_runner);
+        if (worker_pop(&worker) == &tasks[0])
+            break;
+    }
+    return turns;
+}
+
+Test(worker, lifo_slot_gets_a_limited_number_of_turns)
 {
     init_worker(1);
-    worker_push_back(&worker, &tasks[0]);
-    for (int turn = 1; turn <= 4; turn++) {
-        worker_push_next(&worker, &tasks[turn], &short_runner);
-        cr_assert_eq(worker_pop(&worker), &tasks[turn % 4]);
-    }
-    cr_assert_eq(worker_pop(&worker), &tasks[4]);
+    int turns = count_lifo_turns(NEVER, 1000);
+    cr_assert(turns > 1 && turns < 1000);
+    cr_assert_eq(worker_pop(&worker), &tasks[1]);
+}
+
+Test(worker, tasks_that_waited_longer_than_the_ring_keep_their_turn)
+{
+    init_worker(1);
+    cr_assert_eq(count_lifo_turns(1, 1000), 1000);
 }
 
 Test(worker, task_woken_by_a_long_runner_can_be_stolen)
@@ -49,11 +68,14 @@ Test(worker, full_ring_overflows_into_the_inject_queue)
     init_worker(1);
     for (int i = 0; i <= RING_SLOTS; i++)
         worker_push_back(&worker, &tasks[i]);
-    cr_assert_eq(inject_length(&runtime.inject), RING_SLOTS / 2);
-    for (int i = 0; i <= RING_SLOTS; i++) {
-        struct task *task;
-        if (!inject_take(&runtime.inject, &task, 1))
+    cr_assert_eq(ring_length(&worker.ring), RING_SLOTS / 2);
+    worker_push_back(&worker, &tasks[RING_SLOTS + 1]);
+    for (int i = 0; i < RING_SLOTS + 2; i++) {
+        struct task *task = NULL;
+        if (i >= RING_SLOTS / 2 && i < RING_SLOTS)
             task = worker_pop(&worker);
+        else /* the older half, and then those that came while it waited */
+            inject_take(&runtime.inject, &task, 1);
         cr_assert_eq(task, &tasks[i]);
     }
 }
