@@ -131,6 +131,8 @@ static uint64_t tidy(uint64_t due, uint64_t now)
         store_ordered(&monitor.tidying_wanted, false);
         if (runtime.host.tidy())
             store_ordered(&monitor.tidying_wanted, true);
+        else
+            task_table_tidy(runtime.host.task_forgotten);
         due = NEVER;
     }
     return due == NEVER && load_ordered(&monitor.tidying_wanted) ? now + TIDY_DELAY : due;

@@ -24,6 +24,8 @@ struct host {
     void (*first_idle)(void);
     /* In the monitor, some time after runtime_request_tidying. Returns whether to be called again. */
     bool (*tidy)(void);
+    /* In the monitor, before a free slot is zeroed. */
+    void (*task_forgotten)(struct task *);
     /* In the monitor, when it has taken a worker from a task. */
     void (*retaken)(struct task *);
 };

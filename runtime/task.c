@@ -4,6 +4,14 @@
 
 enum { CACHE_MOST = 128, CACHE_BATCH = 32 };
 
+enum { MOST_CHUNKS = TASK_MOST_SLOTS / TASK_CHUNK_SLOTS };
+
+struct chunk_record {
+    uint32_t next_vacant;
+    uint32_t free_slots; /* while tidying */
+    uint32_t generation; /* beyond any that its slots have had */
+};
+
 struct task_table task_table;
 
 /* A tid names a slot and a generation, so finding a task takes no search. The low slots are reused the most,
@@ -29,12 +37,13 @@ static int next_tid(struct task *task)
 bool task_table_init(size_t slot_size, int first_tid)
 {
     task_table = (struct task_table){
-        .chunks = memory_take(TASK_MOST_SLOTS / TASK_CHUNK_SLOTS * sizeof(struct task *)),
+        .chunks = memory_take(MOST_CHUNKS * sizeof(struct task *)),
+        .records = memory_take(MOST_CHUNKS * sizeof(struct chunk_record)),
         .slot_size = slot_size,
         .first_tid = first_tid,
         .first_generation = (uint32_t)first_tid * 40503U, /* so that processes seldom show the same tids */
     };
-    return task_table.chunks;
+    return task_table.chunks && task_table.records;
 }
 
 static struct task *fresh_slot(void)
@@ -67,6 +76,17 @@ static struct task *pop(struct task **list)
     return task;
 }
 
+static NOINLINE void reopen_chunk(void)
+{
+    uint32_t chunk = task_table.first_vacant;
+    task_table.first_vacant = task_table.records[chunk].next_vacant;
+    for (uint32_t slot = (chunk + 1) * TASK_CHUNK_SLOTS; slot-- > chunk * TASK_CHUNK_SLOTS;) {
+        task_at(slot)->slot = slot;
+        task_at(slot)->generation = task_table.records[chunk].generation;
+        push(&task_table.free, task_at(slot));
+    }
+}
+
 static struct task *take_slot(struct task_cache *cache)
 {
     if (cache && cache->count) {
@@ -74,6 +94,8 @@ static struct task *take_slot(struct task_cache *cache)
         return pop(&cache->free);
     }
     lock_acquire(&task_table.lock);
+    if (!task_table.free && task_table.first_vacant)
+        reopen_chunk();
     struct task *task = task_table.free ? pop(&task_table.free) : fresh_slot();
     for (; cache && task_table.free && cache->count < CACHE_BATCH; cache->count++)
         push(&cache->free, pop(&task_table.free));
@@ -113,6 +135,49 @@ void task_free(struct task_cache *cache, struct task *task)
     for (; cache && cache->count > CACHE_MOST - CACHE_BATCH; cache->count--)
         push(&task_table.free, pop(&cache->free));
     lock_release(&task_table.lock);
+}
+
+static void vacate_chunk(uint32_t chunk)
+{
+    memory_discard(task_table.chunks[chunk], TASK_CHUNK_SLOTS * task_table.slot_size);
+    lock_acquire(&task_table.lock);
+    task_table.records[chunk].next_vacant = task_table.first_vacant;
+    task_table.first_vacant = chunk;
+    lock_release(&task_table.lock);
+}
+
+/* It borrows the whole free list, so that it holds the lock for a moment only. The first chunk has the first
+ * task's slot, and so is never wholly free. */
+void task_table_tidy(void (*forget)(struct task *))
+{
+    lock_acquire(&task_table.lock);
+    struct task *borrowed = task_table.free, *kept = NULL, **end = &kept;
+    uint32_t chunks = task_table.slots / TASK_CHUNK_SLOTS + 1;
+    task_table.free = NULL;
+    lock_release(&task_table.lock);
+    for (const struct task *task = borrowed; task; task = task->next)
+        task_table.records[task->slot / TASK_CHUNK_SLOTS].free_slots++;
+    while (borrowed) {
+        struct task *task = pop(&borrowed);
+        struct chunk_record *record = &task_table.records[task->slot / TASK_CHUNK_SLOTS];
+        if (record->free_slots < TASK_CHUNK_SLOTS) {
+            *end = task;
+            end = &task->next;
+            continue;
+        }
+        record->generation = GREATER(record->generation, task->generation);
+        if (forget)
+            forget(task);
+    }
+    lock_acquire(&task_table.lock);
+    *end = task_table.free;
+    task_table.free = kept;
+    lock_release(&task_table.lock);
+    for (uint32_t chunk = 0; chunk < LESSER(chunks, (uint32_t)MOST_CHUNKS); chunk++) {
+        if (task_table.records[chunk].free_slots == TASK_CHUNK_SLOTS)
+            vacate_chunk(chunk);
+        task_table.records[chunk].free_slots = 0;
+    }
 }
 
 struct task *task_slot_of(int tid)

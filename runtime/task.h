@@ -79,6 +79,9 @@ static inline enum task_state task_state_of(const struct task *task)
     return task->wait_kind == WAIT_CALL ? TASK_BLOCKED : TASK_RUNNING;
 }
 
+/* For the monitor. Zeroes the chunks whose slots are all free, after calling `forget` for each of those. */
+void task_table_tidy(void (*forget)(struct task *));
+
 /* With many tasks, a switch costs mostly misses in the TLB and the cache. These start them early, so that
  * they overlap. The second fetches a parked task's nearest frames, and glibc's cancellation state. */
 static inline void task_prefetch_pages(const struct task *task)
@@ -111,6 +114,8 @@ struct task_table {
     uint32_t first_generation;
     struct lock lock OWN_LINE;
     struct task *free;
+    struct chunk_record *records; /* one for each chunk */
+    uint32_t first_vacant;        /* a chunk whose memory has gone back to the system, or 0 */
 };
 
 /* A worker's own free slots. */
@@ -123,7 +128,7 @@ extern struct task_table task_table;
 
 bool task_table_init(size_t slot_size, int first_tid);
 
-/* A task with a new tid, or NULL. The host's part of the slot is as its last user left it. */
+/* A task with a new tid, or NULL. The host's part of the slot is zero, or as its last user left it. */
 struct task *task_allocate(struct task_cache *cache);
 void task_free(struct task_cache *cache, struct task *task);
 

@@ -101,3 +101,4 @@ void *thread_scratch(struct thread *self, size_t size);
 void threads_init(struct thread *main, struct frame *frame);
 void threads_release(void);
 void thread_exited(struct task *task);
+void thread_forgotten(struct task *task);

@@ -70,7 +70,7 @@ static bool read_chunk(struct snapshot *snapshot, const struct task_table *table
         !target_read(snapshot->target, chunk, threads, count * sizeof *threads))
         return false;
     for (uint32_t i = 0; i < count; i++) {
-        if (threads[i].task.slot != first + i)
+        if (threads[i].task.slot != first + i && (threads[i].task.slot || threads[i].task.tid))
             return false;
         if (threads[i].task.tid)
             add_task(snapshot, &threads[i], chunk + i * sizeof *threads);

@@ -52,6 +52,7 @@ static const struct host hooks = {
     .kick = signal_kick,
     .first_idle = router_idle,
     .tidy = stacks_tidy,
+    .task_forgotten = thread_forgotten,
     .retaken = count_retake,
 };
 

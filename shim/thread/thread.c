@@ -41,14 +41,18 @@ static void free_scratch(struct thread *thread)
     thread->scratch_size = 0;
 }
 
+void thread_forgotten(struct task *task)
+{
+    call_free_trap_stack(thread_of(task));
+    free_scratch(thread_of(task));
+}
+
 void threads_release(void)
 {
     struct thread *main = thread_self();
     sys(set_tid_address, main->clear_tid);
-    for (uint32_t slot = 0; slot < task_table.slots; slot++) {
-        call_free_trap_stack(thread_of(task_at(slot)));
-        free_scratch(thread_of(task_at(slot)));
-    }
+    for (uint32_t slot = 0; slot < task_table.slots; slot++)
+        thread_forgotten(task_at(slot));
 }
 
 NOINLINE void *thread_scratch(struct thread *self, size_t size)

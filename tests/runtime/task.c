@@ -203,3 +203,34 @@ Test(task, cpu_time_counts_running_and_not_sleeping)
 {
     run_task(1, compute_then_sleep);
 }
+
+static uint32_t forgotten;
+
+static void count_forgotten(struct task *task)
+{
+    forgotten += !task->tid;
+}
+
+Test(task, tidying_gives_back_whole_chunks_and_they_are_used_again)
+{
+    enum { COUNT = 4 * TASK_CHUNK_SLOTS - 1, KEPT = 2 * TASK_CHUNK_SLOTS };
+    static struct task *tasks[COUNT];
+    static int tids[COUNT];
+    init_runtime((struct runtime_settings){.workers = 1});
+    for (int i = 0; i < COUNT; i++) {
+        tasks[i] = task_allocate(NULL);
+        tids[i] = tasks[i]->tid;
+    }
+    for (int i = 0; i < COUNT; i++)
+        if (i != KEPT)
+            task_abandon(tasks[i]);
+    task_table_tidy(count_forgotten);
+    cr_assert_eq(forgotten, 2 * TASK_CHUNK_SLOTS);
+    for (int i = 1; i < COUNT; i++) {
+        struct task *task = task_allocate(NULL);
+        cr_assert_eq(task_find(task->tid), task);
+    }
+    cr_assert_eq(task_table.slots, COUNT + 1);
+    for (int i = 0; i < COUNT; i++)
+        cr_assert_eq(task_find(tids[i]), i == KEPT ? tasks[i] : NULL);
+}
