@@ -14,7 +14,7 @@ static bool is_listening(int fd)
 static long attempt_accept(struct operation *operation)
 {
     int fd = (int)operation->call->arg[0];
-    return fd_poll(fd, EPOLLIN) || !is_listening(fd) ? MUST_BLOCK : -EAGAIN;
+    return operation->seen & EPOLLRDHUP || fd_poll(fd, EPOLLIN) || !is_listening(fd) ? MUST_BLOCK : -EAGAIN;
 }
 
 static long block_briefly(struct operation *operation)
@@ -127,6 +127,6 @@ long on_shutdown(struct call *call)
     long error = call_quick(call);
     struct descriptor *descriptor = descriptor_peek(call->arg[0]);
     if (!error && (int)call->arg[1] != SHUT_WR && descriptor && load_relaxed(&descriptor->resource.armed))
-        resource_signal(&descriptor->resource, EPOLLIN);
+        resource_signal(&descriptor->resource, EPOLLRDHUP);
     return error;
 }

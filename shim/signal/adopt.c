@@ -3,13 +3,30 @@
 
 #include "shim/host.h"
 
-/* Only /proc tells the signals for this thread from those for the process. */
+/* Putting a real-time signal back would change the order of its queue. */
+static void adopt_by_sender(struct thread *main)
+{
+    struct signal signal;
+    for_each_signal (number, kernel_pending() & (SIGNAL_BIT(FIRST_REALTIME_SIGNAL) - 1)) {
+        if (!kernel_take(SIGNAL_BIT(number), &signal))
+            continue;
+        if (signal.code == SI_TKILL)
+            queue_add(main, &signal);
+        else
+            kernel_put_back(&signal, false);
+    }
+}
+
+/* /proc, where there is one, tells the signals for this thread from those for the process. */
 static void adopt_pending(struct thread *main)
 {
     struct signal signal;
-    for (sigmask own;
-         kernel_pending() && (own = host_status_field("SigPnd", 16, 0)) && kernel_take(own, &signal);)
+    sigmask own = 0;
+    while (kernel_pending() && (own = host_status_field("SigPnd", 16, ALL_SIGNALS)) != ALL_SIGNALS &&
+           kernel_take(own, &signal))
         queue_add(main, &signal);
+    if (own == ALL_SIGNALS)
+        adopt_by_sender(main);
 }
 
 bool signals_adopt(struct thread *main, sigmask mask)
