@@ -17,7 +17,7 @@ static struct pool *const pool = &runtime.pool;
 static void ring_doorbell(struct carrier *carrier)
 {
     fetch_add(&carrier->doorbell, 1);
-    if (carrier->role == CARRIER_FIRST && runtime.host.first_idle)
+    if (carrier->role == CARRIER_FIRST && runtime.host.first_idle && runtime.host.kick)
         runtime.host.kick(carrier);
     else
         kernel_wake(&carrier->doorbell);

@@ -58,6 +58,7 @@ void doctor_advise_on(const char *reason)
         {"GREENSHIM_", "Correct that setting (see man libgreenshim), and start it again."},
         {"Go program", "Go schedules its own green threads, so there is nothing to gain."},
         {"sanitizer", "Use a build without sanitizers."},
+        {"Valgrind", "Run it without Valgrind."},
         {"inherited seccomp", "Loosen the filter (systemd: SystemCallFilter=)."},
         {"seccomp", "GREENSHIM_START=load starts the library before the program installs its filter."},
         {"patched", "Allow it to change its code (systemd: MemoryDenyWriteExecute=no; SELinux: execmod)."},

@@ -1,6 +1,7 @@
 #include "shim/start/obstacles.h"
 
 #include "runtime/arch/x86_64/cpu.h"
+#include "runtime/text.h"
 #include "shim/host.h"
 #include "shim/libc.h"
 #include "shim/patch/object.h"
@@ -27,11 +28,22 @@ static bool is_go(const struct object *object, void *unused)
     return object_is_go(object);
 }
 
+static bool is_valgrinds(const struct object *object, void *unused)
+{
+    (void)unused;
+    for (const char *rest = object->path; *rest; rest++)
+        if (text_after(rest, "/vgpreload_core-"))
+            return true;
+    return false;
+}
+
 const char *obstacle_at_load(void)
 {
 #define OR_PRESENT(name) || name
     if (false SANITIZERS(OR_PRESENT))
         return "the program is built with a sanitizer, which keeps its own account of threads";
+    if (objects_visit(is_valgrinds, NULL))
+        return "it runs under Valgrind, which schedules its threads itself";
     if (objects_visit(is_go, NULL))
         return "it is a Go program, which has green threads of its own";
     return libc_learn_threads() ? NULL : "this libc does not describe its threads as glibc does";

@@ -16,7 +16,8 @@ struct scheduling {
 
 static void read_scheduling(int tid, struct scheduling *into)
 {
-    *into = (struct scheduling){.priority = sys(getpriority, PRIO_PROCESS, tid), .io_priority = sys(ioprio_get, IOPRIO_WHO_PROCESS, tid)};
+    *into = (struct scheduling){.priority = sys(getpriority, PRIO_PROCESS, tid),
+                                .io_priority = sys(ioprio_get, IOPRIO_WHO_PROCESS, tid)};
     sys(sched_getaffinity, tid, sizeof into->cpus, &into->cpus);
     sys(sched_getattr, tid, into->attributes, sizeof into->attributes, 0);
 }
