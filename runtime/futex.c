@@ -61,12 +61,12 @@ bool futex_dequeue(struct futex_waiter *waiter)
 
 long futex_wait(uint32_t *word, uint32_t expected, uint32_t bits, uint64_t deadline)
 {
-    struct futex_waiter waiter;
-    bool done = false;
-    if (!enqueue(&waiter, word, expected, bits, &done))
+    struct task *task = task_self();
+    task->futex_done = false;
+    if (!enqueue(&task->waiter, word, expected, bits, &task->futex_done))
         return -EAGAIN;
-    enum wait_result result = task_wait(&done, deadline, WAIT_FUTEX, (uintptr_t)word);
-    if (likely(result == WAIT_WOKEN) || futex_dequeue(&waiter))
+    enum wait_result result = task_wait(&task->futex_done, deadline, WAIT_FUTEX, (uintptr_t)word);
+    if (likely(result == WAIT_WOKEN) || futex_dequeue(&task->waiter))
         return 0;
     return result == WAIT_TIMED_OUT ? -ETIMEDOUT : -EINTR;
 }

@@ -19,15 +19,6 @@ long futex_requeue(uint32_t *word, const uint32_t *expected, int most_woken, uin
                    int most_moved);
 
 /* The steps of futex_wait, for waiting on several words. */
-struct futex_waiter {
-    struct link link;
-    uint32_t *word; /* changed by a requeue, under both buckets' locks */
-    struct task *task;
-    bool *done;
-    uint32_t bits;
-    bool woken; /* the waker's last access, but for `*done` */
-};
-
 bool futex_enqueue(struct futex_waiter *waiter, uint32_t *word, uint32_t expected, uint32_t bits, bool *done);
 /* Returns whether it was woken. */
 bool futex_dequeue(struct futex_waiter *waiter);

@@ -32,6 +32,16 @@ enum wait_kind { WAIT_KINDS(AS_ENUMERATOR) };
 
 enum { TASK_NAME_SIZE = 16 };
 
+/* A task's place in a futex's queue. */
+struct futex_waiter {
+    struct link link;
+    uint32_t *word; /* changed by a requeue, under both buckets' locks */
+    struct task *task;
+    bool *done;
+    uint32_t bits;
+    bool woken; /* the waker's last access, but for `*done` */
+};
+
 struct task {
     struct context *context; /* valid while `carrier` is NULL */
     uint32_t park;           /* enum park_state; any thread */
@@ -50,13 +60,16 @@ struct task {
     uint64_t wait_deadline;
     uint64_t since;     /* roughly when it last parked or became ready */
     uint64_t cpu_time;  /* of its finished runs, ns */
-    struct timer timer; /* not on its stack, which the wheel would have to fetch for each cascade */
+    struct timer timer; /* this and `waiter` are not on its stack, which a waker would have to fetch first */
     uint64_t cpu_time_reported;
     void (*entry)(struct task *);
     struct lock lock; /* also guards what the host lets other tasks change */
     uint32_t slot, generation;
     uint8_t bound_reason; /* the host's */
     char name[TASK_NAME_SIZE];
+
+    struct futex_waiter waiter OWN_LINE;
+    bool futex_done;
 } OWN_LINE;
 
 _Static_assert(offsetof(struct task, attention) == TASK_ATTENTION_OFFSET, "assembly reads this field");

@@ -18,9 +18,11 @@ enum {
     WORTH_SHARING = 30000, /* ns of expected wait */
 };
 
+/* One long sample may be an interrupt's doing, so it only gets the next run timed too. */
 static void blend(uint32_t *estimate, uint64_t sample)
 {
-    *estimate = (*estimate + (uint32_t)LESSER(sample, (uint64_t)LONG_RUN)) / 2;
+    uint32_t most = *estimate < ALWAYS_TIMED ? 2 * ALWAYS_TIMED : LONG_RUN;
+    *estimate = (*estimate + (uint32_t)LESSER(sample, (uint64_t)most)) / 2;
 }
 
 /* `ahead` is how long the running task is expected to go on. */

@@ -101,7 +101,7 @@ static inline void dispatch(struct thread *self, struct frame *frame, const stru
 
 /* For a kernel thread that runs no task. Calls that do not return to the same stack are left to the program's
  * own `syscall` instruction, which a patch of such a site leaves whole. */
-static void pass_through(struct frame *frame)
+static NOINLINE void pass_through(struct frame *frame)
 {
     long number = frame_call_number(frame), arg[6];
     frame_arguments(frame, arg);
@@ -116,7 +116,7 @@ static void pass_through(struct frame *frame)
         frame_set_result(frame, rule_of(number)->handler == on_shim_start ? 0 : call_raw(number, arg));
 }
 
-void dispatch_patched(struct frame *frame)
+FLAT void dispatch_patched(struct frame *frame)
 {
     struct thread *self = thread_self();
     if (likely(self->task.tid))

@@ -3,7 +3,7 @@
 
 #define RED_ZONE 128
 #define FRAME_BYTES 144
-#define THREAD_FRAME_OFFSET 192
+#define THREAD_FRAME_OFFSET 256
 
 #ifndef __ASSEMBLER__
 #include "runtime/base.h"
