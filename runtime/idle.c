@@ -94,20 +94,6 @@ static void dispatch(struct worker *worker, const struct reactor_batch *batch)
     worker->poll_tick = worker->tick + count_ready(worker);
 }
 
-static void do_chores(struct worker *worker)
-{
-    worker->chores_due = false;
-    fire_timers(worker);
-    if (worker_should_poll(worker) || runtime.seeded) {
-        struct reactor_batch batch;
-        batch.count = 0;
-        if (!load_relaxed(&idle->sleepers)) /* a sleeper would have taken any event already */
-            reactor_poll(&batch, GREATER(count_ready(worker), (uint32_t)LEAST_POLL), 0);
-        dispatch(worker, &batch);
-    }
-    take_injected(worker);
-}
-
 static bool offers_work(const struct worker *victim)
 {
     return load_ordered(&victim->sharing) && ring_length(&victim->ring);
@@ -121,13 +107,22 @@ static bool is_work_offered(void)
     return false;
 }
 
-static bool steal_from_any(struct worker *worker)
+/* When the first task of a ring became ready, or NEVER. */
+static uint64_t oldest_in(const struct worker *worker)
+{
+    const struct task *first = ring_length(&worker->ring) ? ring_peek(&worker->ring, 0) : NULL;
+    return first ? load_relaxed(&first->since) : NEVER;
+}
+
+/* From a worker whose first task became ready no later than `before`. */
+static bool steal_from_any(struct worker *worker, uint64_t before)
 {
     uint32_t count = load_acquire(&runtime.workers_started);
     worker->random = worker->random * 1664525 + 1013904223;
     for (uint32_t i = 0, first = worker->random >> 16; i < count; i++) {
         struct worker *victim = &runtime.workers[(first + i) % count];
-        uint32_t taken = offers_work(victim) ? ring_take_half(&victim->ring, worker->batch) : 0;
+        bool is_worth_it = offers_work(victim) && oldest_in(victim) <= before;
+        uint32_t taken = is_worth_it ? ring_take_half(&victim->ring, worker->batch) : 0;
         if (taken) {
             queue_batch(worker, taken);
             carrier_self()->counters.steals++;
@@ -143,11 +138,39 @@ static bool steal(struct worker *worker)
     if (!is_work_offered() || 2 * load_relaxed(&idle->searchers) >= runtime.worker_limit)
         return false;
     fetch_add(&idle->searchers, 1);
-    bool stole = steal_from_any(worker);
+    bool stole = steal_from_any(worker, NEVER);
     fetch_sub(&idle->searchers, 1);
     if (stole && (inject_length(&runtime.inject) || is_work_offered()))
         worker_rouse_one();
     return stole;
+}
+
+/* The kernel may give another worker less of a core. So a busy worker steals too, from one whose tasks wait
+ * twice as long as its own. */
+static void even_out(struct worker *worker)
+{
+    enum { TOLERATED = MILLISECOND };
+    uint64_t wait = 2 * time_until(worker->now, oldest_in(worker)) + TOLERATED;
+    uint32_t own = ring_length(&worker->ring);
+    if (own > RING_SLOTS / 2 || !steal_from_any(worker, time_until(worker->now, wait)))
+        return;
+    for (struct task *task; own-- && (task = ring_pop(&worker->ring));) /* the stolen go first */
+        ring_push(&worker->ring, task);
+}
+
+static void do_chores(struct worker *worker)
+{
+    worker->chores_due = false;
+    fire_timers(worker);
+    if (worker_should_poll(worker) || runtime.seeded) {
+        even_out(worker);
+        struct reactor_batch batch;
+        batch.count = 0;
+        if (!load_relaxed(&idle->sleepers)) /* a sleeper would have taken any event already */
+            reactor_poll(&batch, GREATER(count_ready(worker), (uint32_t)LEAST_POLL), 0);
+        dispatch(worker, &batch);
+    }
+    take_injected(worker);
 }
 
 /* The kernel may end an epoll wait a thousandth late, which it does not do to a sleep. */

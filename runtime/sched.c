@@ -265,6 +265,16 @@ NOINLINE bool task_yield(void)
     return true;
 }
 
+NOINLINE void task_review_turn(void)
+{
+    struct carrier *carrier = carrier_self();
+    struct worker *worker = carrier_pin(carrier);
+    bool is_over = worker && worker_end_turn(worker);
+    carrier_unpin(carrier);
+    if (is_over)
+        task_yield();
+}
+
 void task_attend(struct task *task)
 {
     enum { MINE = ATTEND_MOVE | ATTEND_YIELD };

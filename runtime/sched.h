@@ -62,6 +62,9 @@ static inline void task_spend_budget(void)
         task_yield();
 }
 
+/* Call where a task takes on new work. It yields if it has held up a long queue for its share of time. */
+void task_review_turn(void);
+
 /* Before a slow call: the task keeps its carrier, and its worker moves to another. Returns whether it did. */
 bool task_hand_off(void);
 

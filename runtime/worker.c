@@ -5,7 +5,7 @@
  * monitor steps in. */
 #include "runtime/worker.h"
 
-#include "runtime/runtime.h"
+#include "runtime/sched.h"
 
 enum {
     LIFO_TURNS = 64,
@@ -66,9 +66,11 @@ void worker_push_next(struct worker *worker, struct task *task, struct task *wak
     uint32_t ahead = waker ? waker->tail : 0;
     if (unlikely(worker->slice_start) && !worker->woke_at)
         worker->woke_at = worker->now = clock_now();
-    /* Nobody can steal from the LIFO slot, so it is no place behind a task that will run long. */
+    /* Nobody can steal from the LIFO slot, so it is no place behind a task that will run long, unless
+     * the wait in the ring is longer still. */
     struct task *displaced = task;
-    if (ahead < WORTH_SHARING || runtime.worker_limit == 1) {
+    if (ahead < WORTH_SHARING || runtime.worker_limit == 1 ||
+        ring_length(&worker->ring) * worker->mean_slice > ahead) {
         displaced = worker->lifo;
         worker->lifo = task;
         worker->lifo_parked_at = task->since;
@@ -100,6 +102,12 @@ static NOINLINE void record_wait(struct worker *worker, struct task *task)
     counters->ready_wait_total += wait;
 }
 
+static void begin_timing(struct worker *worker)
+{
+    worker->slice_start = worker->now = clock_now();
+    worker->woke_at = 0;
+}
+
 void worker_begin_run(struct worker *worker, struct task *task)
 {
     store_relaxed(&worker->tick, worker->tick + 1);
@@ -107,10 +115,8 @@ void worker_begin_run(struct worker *worker, struct task *task)
         record_wait(worker, task);
         worker->watched = (struct task *)worker; /* none, until the next sample is due */
     }
-    if (unlikely(++worker->untimed >= SAMPLE_EVERY || task->slice >= ALWAYS_TIMED)) {
-        worker->slice_start = worker->now = clock_now();
-        worker->woke_at = 0;
-    }
+    if (unlikely(++worker->untimed >= SAMPLE_EVERY || task->slice >= ALWAYS_TIMED))
+        begin_timing(worker);
     if (ring_length(&worker->ring) || worker->sharing)
         consider_sharing(worker, task->slice);
 }
@@ -180,6 +186,23 @@ struct task *worker_pop(struct worker *worker)
             __builtin_prefetch(later + at, 1);
     }
     return task;
+}
+
+bool worker_end_turn(struct worker *worker)
+{
+    enum { FEW_CALLS = 4, ROUND = MILLISECOND, SHORTEST_TURN = 100 * MICROSECOND };
+    uint32_t length = ring_length(&worker->ring);
+    if (!length || runtime.seeded)
+        return false;
+    if (!worker->slice_start) {
+        if (carrier_self()->budget <= TASK_BUDGET - FEW_CALLS)
+            begin_timing(worker);
+        return false;
+    }
+    if (clock_now() - worker->slice_start < GREATER(ROUND / length, (uint32_t)SHORTEST_TURN))
+        return false;
+    worker->poll_tick = worker->tick; /* or events would wait for a whole round of such tasks */
+    return true;
 }
 
 bool worker_is_undisturbed(struct worker *worker)

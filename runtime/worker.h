@@ -55,6 +55,9 @@ struct task *worker_pop(struct worker *worker);
 /* For a seeded schedule: any of the tasks that are ready. */
 struct task *worker_pop_at_random(struct worker *worker);
 
+/* Returns whether the running task must yield, having had its share of a round of the queue. */
+bool worker_end_turn(struct worker *worker);
+
 /* Whether the running task, if it yielded, would only be picked again. */
 bool worker_is_undisturbed(struct worker *worker);
 

@@ -106,6 +106,8 @@ static long receive_stream(struct transfer *transfer)
             !(operation->seen & (EPOLLPRI | EPOLLRDHUP | EPOLLHUP | EPOLLERR)))
             resource_clear(&descriptor->resource, operation->seen, EPOLLIN);
     }
+    if (result > 0) /* a peer that answers at once must not keep it running, request after request */
+        task_review_turn();
     return result;
 }
 

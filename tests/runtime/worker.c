@@ -63,6 +63,61 @@ Test(worker, task_woken_by_a_long_runner_can_be_stolen)
     cr_assert_eq(taken[0], &tasks[0]);
 }
 
+Test(worker, task_woken_by_a_long_runner_skips_a_longer_queue)
+{
+    init_worker(2);
+    worker.mean_slice = LONG_RUN;
+    worker_push_back(&worker, &tasks[0]);
+    worker_push_back(&worker, &tasks[1]);
+    worker_push_next(&worker, &tasks[2], &(struct task){.tail = LONG_RUN});
+    cr_assert_eq(worker.lifo, &tasks[2]);
+}
+
+Test(worker, long_turn_ends_only_if_others_wait)
+{
+    init_worker(1);
+    worker.slice_start = clock_now() - SECOND;
+    cr_assert_not(worker_end_turn(&worker));
+    worker_push_back(&worker, &tasks[0]);
+    cr_assert(worker_end_turn(&worker));
+}
+
+Test(worker, turn_with_several_calls_gets_timed)
+{
+    init_worker(1);
+    worker_push_back(&worker, &tasks[0]);
+    carrier_self()->budget = TASK_BUDGET;
+    cr_assert_not(worker_end_turn(&worker) || worker.slice_start);
+    carrier_self()->budget = TASK_BUDGET / 2;
+    cr_assert(!worker_end_turn(&worker) && worker.slice_start);
+}
+
+/* What a worker with one task of its own runs first, when another has two that have waited this long. */
+static struct task *first_beside_a_queue(uint64_t wait)
+{
+    init_runtime((struct runtime_settings){.workers = 2});
+    runtime.workers_started = 2;
+    struct worker *own = &runtime.workers[0], *other = &runtime.workers[1];
+    own->now = clock_now();
+    wheel_init(&own->wheel, own->now);
+    for (int i = 0; i < 3; i++) {
+        tasks[i].since = own->now - (i ? wait : 0);
+        ring_push(i ? &other->ring : &own->ring, &tasks[i]);
+    }
+    own->chores_due = other->sharing = true;
+    return worker_find_task(own);
+}
+
+Test(worker, busy_worker_relieves_one_that_lags)
+{
+    cr_assert_eq(first_beside_a_queue(SECOND), &tasks[1]);
+}
+
+Test(worker, busy_worker_leaves_alone_one_that_keeps_up)
+{
+    cr_assert_eq(first_beside_a_queue(0), &tasks[0]);
+}
+
 Test(worker, full_ring_overflows_into_the_inject_queue)
 {
     init_worker(1);
