@@ -17,13 +17,15 @@ bool futex_init(void)
     return buckets;
 }
 
-/* Words that lie together get buckets that lie together, which spares the cache and the TLB. */
+/* Words that lie near each other get buckets that do, which spares the cache and the TLB. But no two share
+ * one. */
 static struct bucket *bucket_of(const uint32_t *word)
 {
     enum { NEIGHBOURHOOD_BITS = 12, SPACING_BITS = 4 };
     uintptr_t address = (uintptr_t)word;
     uint64_t scattered = (address >> NEIGHBOURHOOD_BITS) * 0x9e3779b97f4a7c15ULL >> (64 - BUCKET_BITS);
-    return &buckets[(scattered + (address >> SPACING_BITS)) % (1 << BUCKET_BITS)];
+    uint64_t quarter = address / sizeof *word << (BUCKET_BITS - 2);
+    return &buckets[(scattered + quarter + (address >> SPACING_BITS)) % (1 << BUCKET_BITS)];
 }
 
 static inline bool enqueue(struct futex_waiter *waiter, uint32_t *word, uint32_t expected, uint32_t bits,

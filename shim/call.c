@@ -1,6 +1,9 @@
 #include "shim/call.h"
 
 #include "shim/signal/signal.h"
+#include "shim/user.h"
+
+#include <linux/futex.h>
 
 /* A call is slow if it takes longer than handing a worker off several times over. One slow call in ten is
  * about where always handing off begins to pay. */
@@ -63,10 +66,42 @@ long call_once(struct call *call)
         task->wait_kind = WAIT_CALL;
     long result = perform(call->self, call->nr, call->arg, &task->attention);
     task->wait_kind = WAIT_NONE;
+    call->was_kicked = load_relaxed(&carrier->caught) != caught;
     /* A debugger's stop gives EINTR too. Only a driver or a filter may give it for a reason of its own. */
-    call->may_repeat =
-        load_relaxed(&carrier->caught) != caught || (call->nr != SYS_ioctl && !call->self->filter);
+    call->may_repeat = call->was_kicked || (call->nr != SYS_ioctl && !call->self->filter);
     return result;
+}
+
+/* The argument that points at a time limit counted from the start of the call, or NULL. */
+static long *relative_limit_of(struct call *call)
+{
+    if (call->nr == SYS_io_getevents || call->nr == SYS_io_pgetevents)
+        return &call->arg[4];
+    bool is_futex_wait = call->nr == SYS_futex && (call->arg[1] & FUTEX_CMD_MASK) == FUTEX_WAIT;
+    return is_futex_wait || call->nr == SYS_semtimedop ? &call->arg[3] : NULL;
+}
+
+/* Kicks may keep coming, so a time limit does not start afresh each time. */
+static NOINLINE long repeat(struct call *call, long result)
+{
+    long *limit = relative_limit_of(call), given = limit ? *limit : 0;
+    uint64_t length,
+        deadline = given && !user_read_time(&length, given) ? time_add(clock_now(), length) : NEVER;
+    while (was_cut_short(call, result) && !signal_interrupts(call->self)) {
+        struct timespec left = time_to_timespec(time_until(deadline, clock_now()));
+        if (given && deadline != NEVER)
+            *limit = (long)&left;
+        result = call_once(call);
+        if (given)
+            *limit = given;
+    }
+    return result;
+}
+
+static inline long call_until_done(struct call *call)
+{
+    long result = call_once(call);
+    return unlikely(was_cut_short(call, result)) ? repeat(call, result) : result;
 }
 
 static void hand_off(const struct call *call)
@@ -81,10 +116,7 @@ NOINLINE long call_kernel(struct call *call)
     if (unlikely(self->slowness >= HAND_OFF_AT))
         hand_off(call);
     uint64_t start = cpu_ticks();
-    long result;
-    do
-        result = call_once(call);
-    while (unlikely(was_cut_short(call, result)) && !signal_interrupts(self));
+    long result = call_until_done(call);
     if (unlikely(cpu_ticks() - start > SLOW_TICKS))
         self->slowness = LESSER(self->slowness + SLOW_CALL_WEIGHT, MOST_SLOWNESS);
     else if (self->slowness)
@@ -95,11 +127,7 @@ NOINLINE long call_kernel(struct call *call)
 NOINLINE long call_slow(struct call *call)
 {
     hand_off(call);
-    long result;
-    do
-        result = call_once(call);
-    while (was_cut_short(call, result) && !signal_interrupts(call->self));
-    return result;
+    return call_until_done(call);
 }
 
 _Noreturn void call_leave_dormant(struct frame *frame, const struct vector_state *vectors)

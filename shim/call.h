@@ -12,7 +12,8 @@ struct call {
     struct thread *self;
     const struct vector_state *vectors; /* NULL unless the call trapped */
     int named_tid;                      /* whose `comm` file it has opened */
-    bool may_repeat;                    /* if the last call_once gave -EINTR */
+    bool was_kicked; /* a signal or a kick interrupted the last call_once, which may have cut it short */
+    bool may_repeat; /* if the last call_once gave -EINTR */
 };
 
 #define CALL(name, handler, traits) long handler(struct call *call);
@@ -57,6 +58,6 @@ void dispatch_patched(struct frame *frame);
 _Noreturn void dispatch_attend(struct frame *frame);
 void dispatch_dormant(struct frame *frame);
 
-/* Has a trapped frame resume in the shim. False without memory for that. */
-bool call_divert_trapped(struct frame *frame);
+/* Has a trapped frame resume in the shim. */
+void call_divert_trapped(struct frame *frame);
 void call_free_trap_stack(struct thread *thread);

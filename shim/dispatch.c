@@ -166,24 +166,30 @@ static _Noreturn void dispatch_trapped(struct frame *frame)
     leave_shim(leaving);
 }
 
-bool call_divert_trapped(struct frame *frame)
+/* Not the runtime's memory, since a forked child returns on it. With no memory, the program's stack must do.
+ */
+static uintptr_t top_of_trap_stack(struct thread *self, const struct frame *frame)
 {
-    struct carrier *carrier = carrier_self();
-    struct thread *self = thread_of(carrier->task);
-    if (!self->trap_stack) { /* not the runtime's memory, since a forked child returns on it */
+    if (!self->trap_stack) {
         long start =
             sys(mmap, NULL, TRAP_STACK_BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1);
         if (sys_failed(start))
-            return false;
+            return (frame->rsp - RED_ZONE) & -16UL;
         self->trap_stack = (char *)start;
     }
+    return (uintptr_t)self->trap_stack + TRAP_STACK_BYTES;
+}
+
+void call_divert_trapped(struct frame *frame)
+{
+    struct carrier *carrier = carrier_self();
+    struct thread *self = thread_of(carrier->task);
     carrier->counters.traps++;
     carrier->inside = true;
-    self->frame = (struct frame *)(self->trap_stack + TRAP_STACK_BYTES) - 1;
+    self->frame = (struct frame *)top_of_trap_stack(self, frame) - 1;
     *self->frame = *frame;
     frame_call(frame, (uintptr_t)dispatch_trapped, (uintptr_t)self->frame - sizeof(uintptr_t),
                (long)self->frame, 0, 0);
-    return true;
 }
 
 void call_free_trap_stack(struct thread *thread)

@@ -22,16 +22,18 @@ struct thread {
     sigmask direct; /* signals that its own carrier takes from the kernel; set under the task's lock */
     int *clear_tid;
     void *robust_list;
-    bool has_claim;         /* `claim` is a signal whose handler runs next */
-    bool has_saved_mask;    /* `mask` is that of a call such as ppoll */
-    bool is_creating;       /* it is in pthread_create */
-    bool has_own_fds;       /* it has unshared its fd table */
-    bool is_exiting;        /* others read it */
-    bool is_visiting;       /* it is the main thread, and on the first carrier for a while */
-    bool must_confine;      /* see thread_confine; set under the task's lock */
-    uint8_t slowness;       /* how slow its calls into the kernel have lately been */
-    uint8_t real_tid_depth; /* it is in a lock function that shows glibc its carrier's tid */
-    uint16_t bind_reasons;  /* a bit for each enum bind_reason; changed under the task's lock */
+    bool has_claim;          /* `claim` is a signal whose handler runs next */
+    bool has_saved_mask;     /* `mask` is that of a call such as ppoll */
+    bool is_creating;        /* it is in pthread_create */
+    bool has_own_fds;        /* it has unshared its fd table */
+    bool is_exiting;         /* others read it */
+    bool is_visiting;        /* it is the main thread, and on the first carrier for a while */
+    bool must_confine;       /* see thread_confine; set under the task's lock */
+    bool keeps_own_tid;      /* in locks, since there was no kernel thread for it when it first needed one */
+    bool is_told_to_set_ids; /* it has entered glibc's handler for SIGSETXID */
+    uint8_t slowness;        /* how slow its calls into the kernel have lately been */
+    uint8_t real_tid_depth;  /* it is in a lock function that shows glibc its carrier's tid */
+    uint16_t bind_reasons;   /* a bit for each enum bind_reason; changed under the task's lock */
 
     sigmask awaited; /* what its sigwait asks for; others read it */
     sigmask saved_mask;
@@ -90,6 +92,9 @@ static inline struct thread *thread_main(void)
 
 /* Whether the caller is the main thread, and the only one. */
 bool thread_is_alone(void);
+
+/* The kernel now holds state for the caller on its carrier, which must not end before the caller does. */
+void thread_keep_carrier(const struct thread *self);
 
 /* task_find_locked, which also knows a bound thread by its carrier's tid. */
 struct thread *thread_find_locked(int tid);

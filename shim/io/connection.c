@@ -1,12 +1,16 @@
-/* accept, connect and sendfile, which have no flag against blocking; and shutdown. */
+/* accept, connect and sendfile, which have no flag against blocking. */
 #include "shim/io/transfer.h"
 
 #include <fcntl.h>
+#include <sys/resource.h>
 
-static bool is_listening(int fd)
+/* The kernel sets an fd aside before it waits, and fails at once if there is none. */
+static bool is_short_of_fds(void)
 {
-    int value = 0;
-    return !sys(getsockopt, fd, SOL_SOCKET, SO_ACCEPTCONN, &value, &(socklen_t){sizeof value}) && value;
+    struct rlimit limit = {0};
+    sys(prlimit64, 0, RLIMIT_NOFILE, NULL, &limit);
+    return limit.rlim_cur <= load_relaxed(&descriptors.table_size) &&
+           sys(fcntl, limit.rlim_cur - 1, F_GETFD) >= 0;
 }
 
 /* Other processes usually share a listener, so its mode is left alone. If one of them takes the connection
@@ -14,7 +18,9 @@ static bool is_listening(int fd)
 static long attempt_accept(struct operation *operation)
 {
     int fd = (int)operation->call->arg[0];
-    return operation->seen & EPOLLRDHUP || fd_poll(fd, EPOLLIN) || !is_listening(fd) ? MUST_BLOCK : -EAGAIN;
+    bool would_wait = !(operation->seen & EPOLLRDHUP) && !fd_poll(fd, EPOLLIN) &&
+                      socket_option(fd, SO_ACCEPTCONN) && !is_short_of_fds();
+    return would_wait ? -EAGAIN : MUST_BLOCK;
 }
 
 static long block_briefly(struct operation *operation)
@@ -52,10 +58,16 @@ long on_accept(struct call *call)
     return fd;
 }
 
-/* Calling connect again gives what the blocking call would, and leaves the socket in the same state. */
+/* Calling connect again gives what the blocking call would, and leaves the socket in the same state. But
+ * after a shutdown has ended the handshake, it would begin another. */
 static long attempt_connect(struct operation *operation)
 {
-    long mode = operation_begin_nonblocking(operation), result = call_quick(operation->call);
+    long mode = operation_begin_nonblocking(operation);
+    if (mode == MUST_BLOCK)
+        return mode;
+    bool is_cut = operation->has_progressed && operation->descriptor->facts.was_shut_down;
+    long result = is_cut ? -socket_option((int)operation->call->arg[0], SO_ERROR) : 0;
+    result = result ? result : call_quick(operation->call);
     if (result == -EINPROGRESS) { /* on the same machine it has usually finished already */
         operation->has_progressed = true;
         result = call_quick(operation->call);
@@ -75,7 +87,7 @@ static bool may_change_mode(const struct descriptor *descriptor, enum fd_kind le
 static long connect_when_ready(struct transfer *transfer)
 {
     struct operation *operation = &transfer->operation;
-    operation->descriptor->facts.has_read = false;
+    operation->descriptor->facts.has_read = operation->descriptor->facts.was_shut_down = false;
     if (!may_change_mode(operation->descriptor, KIND_TCP))
         return call_kernel(operation->call);
     operation->attempt = attempt_connect;
@@ -92,15 +104,19 @@ long on_connect(struct call *call)
 
 static long attempt_sendfile(struct operation *operation)
 {
-    if (operation->has_progressed && operation->seen & EPOLLERR && fd_poll((int)operation->call->arg[0], 0))
+    if (operation->has_progressed && !operation_may_go_on(operation))
         return 0;
-    long mode = operation_begin_nonblocking(operation), result = call_quick(operation->call);
+    long mode = operation_begin_nonblocking(operation);
+    if (mode == MUST_BLOCK)
+        return mode;
+    long result = call_quick(operation->call);
     operation_end_nonblocking(operation, mode);
     return result;
 }
 
 static bool advance_sendfile(struct operation *operation, long moved)
 {
+    operation->deadline = 0; /* each chunk has a timeout of its own */
     return (operation->call->arg[3] -= moved) > 0;
 }
 
@@ -119,14 +135,4 @@ static long sendfile_when_ready(struct transfer *transfer)
 long on_sendfile(struct call *call)
 {
     return transfer_with_descriptor(call, EPOLLOUT, sendfile_when_ready);
-}
-
-/* gVisor's epoll says nothing of a listener that is shut down, though a blocked accept returns. */
-long on_shutdown(struct call *call)
-{
-    long error = call_quick(call);
-    struct descriptor *descriptor = descriptor_peek(call->arg[0]);
-    if (!error && (int)call->arg[1] != SHUT_WR && descriptor && load_relaxed(&descriptor->resource.armed))
-        resource_signal(&descriptor->resource, EPOLLRDHUP);
-    return error;
 }

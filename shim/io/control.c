@@ -128,6 +128,20 @@ long on_ioctl(struct call *call)
                                                                          : call_kernel(call);
 }
 
+/* gVisor's epoll says nothing of a listener that is shut down, though a blocked accept returns. */
+long on_shutdown(struct call *call)
+{
+    struct descriptor *descriptor = lock_mode(call);
+    long error = call_quick(call);
+    if (descriptor && !error) {
+        descriptor->facts.was_shut_down = true;
+        if ((int)call->arg[1] != SHUT_WR && load_relaxed(&descriptor->resource.armed))
+            resource_signal(&descriptor->resource, EPOLLRDHUP);
+    }
+    unlock_mode(descriptor);
+    return error;
+}
+
 long on_setsockopt(struct call *call)
 {
     int level = (int)call->arg[1], name = (int)call->arg[2], value;
@@ -138,11 +152,13 @@ long on_setsockopt(struct call *call)
     bool changes_protocol = level == IPPROTO_TCP && (name == TCP_ULP || name == TCP_FASTOPEN_CONNECT);
     if (!is_timeout && !changes_protocol)
         return call_quick(call);
+    long seconds; /* below 0 they mean no wait at all, and read back as no limit */
+    bool is_rare = changes_protocol || (user_read(&seconds, call->arg[3]) && seconds < 0);
     struct descriptor *descriptor = lock_mode(call);
     long error = call_quick(call);
     if (descriptor && !error) {
         descriptor->facts.known_timeouts = 0;
-        descriptor->facts.kind = changes_protocol ? KIND_OTHER : descriptor->facts.kind;
+        descriptor->facts.kind = is_rare ? KIND_OTHER : descriptor->facts.kind;
     }
     unlock_mode(descriptor);
     return error;

@@ -5,8 +5,9 @@
 /* In `users`, above the count. The table's own hold; and the mark of the only user, who is rewriting it. */
 enum { IN_TABLE = 1 << 29, RENEWING = 1 << 30 };
 
-/* An attempt that takes longer has blocked in the kernel, which then holds the file itself. */
+/* A call that takes longer has entered the kernel, which then holds the file itself. */
 #define LONGEST_ATTEMPT (100 * MILLISECOND)
+#define LONGEST_ENTRY (2 * MILLISECOND)
 
 struct descriptors descriptors OWN_LINE;
 
@@ -21,8 +22,27 @@ bool descriptors_init(void)
     descriptors = (struct descriptors){
         .chunks = memory_take(DESCRIPTOR_LIMIT / DESCRIPTOR_CHUNK * sizeof *descriptors.chunks),
         .epoch = 1,
+        .table_size = hidden.first_table_size,
     };
+    descriptors.unwatchable_sets = sets_may_hold_files();
     return descriptors.chunks;
+}
+
+void descriptors_reach(unsigned fd)
+{
+    for (uint32_t size = load_relaxed(&descriptors.table_size); size <= fd;
+         size = load_relaxed(&descriptors.table_size))
+        compare_swap(&descriptors.table_size, &size, 2 * size);
+}
+
+NOINLINE void descriptor_share(long fd)
+{
+    struct descriptor *descriptor = descriptor_peek(fd);
+    if (!descriptor)
+        return;
+    lock_acquire(&descriptor->mode_lock);
+    store_ordered(&descriptor->facts.epoch, 0);
+    lock_release(&descriptor->mode_lock);
 }
 
 void descriptors_share_all(void)
@@ -117,12 +137,18 @@ struct descriptor *descriptor_acquire(long fd)
     return descriptor;
 }
 
+static void await_none(const uint32_t *calls, uint64_t patience)
+{
+    uint64_t give_up_at = clock_now() + patience;
+    for (unsigned turns = 0; load_ordered(calls) && clock_now() < give_up_at;)
+        back_off(&turns);
+}
+
 static void move_to(struct descriptor *descriptor, int fd)
 {
     resource_move(&descriptor->resource, fd);
-    uint64_t give_up_at = clock_now() + LONGEST_ATTEMPT;
-    for (unsigned turns = 0; load_ordered(&descriptor->attempts) && clock_now() < give_up_at;)
-        back_off(&turns);
+    await_none(&descriptor->attempts, LONGEST_ATTEMPT);
+    await_none(&descriptor->blocked, LONGEST_ENTRY);
 }
 
 static void renumber_orphan(int from, int to)
@@ -179,6 +205,7 @@ void descriptor_created(struct thread *self, int fd, struct fd_facts facts)
     if (self->has_own_fds)
         return;
     bool is_restricted = carrier_self()->restricted;
+    descriptors_reach(fd);
     if (unlikely((unsigned)fd >= load_relaxed(&hidden.alarm)) && !is_restricted)
         hidden_make_room(fd);
     struct descriptor *descriptor;

@@ -7,7 +7,8 @@
 
 enum fd_kind {
     KIND_UNKNOWN,
-    KIND_OTHER,     /* files, devices and rare sockets: reading and writing are left to the kernel */
+    KIND_OTHER,     /* devices and rare sockets: reading and writing are left to the kernel */
+    KIND_FILE,      /* likewise */
     KIND_ANONYMOUS, /* likewise; it may be an epoll set */
     KIND_NAME,      /* a task's `comm` file */
     KIND_EVENTS,    /* eventfd, timerfd, signalfd and inotify */
@@ -26,6 +27,7 @@ struct fd_facts {
     uint8_t kind;
     bool is_nonblocking; /* when last seen */
     bool has_read;       /* so a plain read can no longer fail at once */
+    bool was_shut_down;  /* since its last connect began; set under `mode_lock` */
     uint8_t known_timeouts;
     int tid;              /* of a KIND_NAME */
     uint64_t timeouts[2]; /* for receiving and for sending */
@@ -37,6 +39,7 @@ struct descriptor {
     struct resource resource;
     uint32_t users;
     uint32_t attempts;     /* calls that may be between reading that number and using it */
+    uint32_t blocked;      /* likewise, but these are expected to stay in the kernel */
     struct lock mode_lock; /* held while O_NONBLOCK is not as the program set it */
     bool is_orphan;
     struct fd_facts facts;
@@ -48,8 +51,11 @@ struct descriptors {
     struct descriptor ***chunks;
     uint32_t limit; /* no chunk lies above this fd */
     uint32_t epoch;
-    bool uses_low_water;   /* some socket may have SO_RCVLOWAT set */
-    bool has_deep_nesting; /* the program's epoll sets leave no level for the reactor */
+    uint32_t table_size; /* of the kernel's fd table, as it would be without the hidden fds */
+    /* Reasons to keep the program's epoll sets out of the reactor: they nest as deep as the kernel allows, or
+     * hold a file. */
+    uint32_t unwatchable_sets;
+    bool uses_low_water; /* some socket may have SO_RCVLOWAT set */
 };
 
 extern struct descriptors descriptors;
@@ -87,6 +93,14 @@ static inline bool descriptor_is_sole(const struct descriptor *descriptor)
     return load_relaxed(&descriptor->facts.epoch) == load_relaxed(&descriptors.epoch);
 }
 
+/* Some files of /proc report a change only to the first who asks, which must not be the reactor. */
+static inline bool descriptor_is_watchable(const struct descriptor *descriptor)
+{
+    enum fd_kind kind = descriptor->facts.kind;
+    return likely(kind > KIND_ANONYMOUS) || kind < KIND_FILE ||
+           (kind == KIND_ANONYMOUS && !load_relaxed(&descriptors.unwatchable_sets));
+}
+
 /* Whether a wait for these events may begin without asking the kernel: if they have come, the reactor will
  * say. */
 static inline bool descriptor_is_quiet(const struct descriptor *descriptor, uint64_t seen, uint32_t events)
@@ -114,6 +128,12 @@ static inline void descriptor_opened(struct thread *self, int fd)
 void descriptor_closing(int fd);
 void descriptor_closed(int fd);
 
+/* From now on the fd's mode stays as the program set it, and is not taken on trust. */
+void descriptor_share(long fd);
+
+/* The table has a slot for this fd. */
+void descriptors_reach(unsigned fd);
+
 /* Any open file may be shared from now on. */
 void descriptors_share_all(void);
 
@@ -122,8 +142,12 @@ void descriptors_share_all(void);
 void descriptors_disarm(enum fd_kind kind);
 
 /* kind.c */
+int socket_option(int fd, int name); /* 0 if it has none */
 enum fd_kind kind_of_socket(int domain, int type, int protocol);
 void descriptor_classify(struct descriptor *descriptor);
+
+/* Whether an epoll set that is open now may hold a file of /proc. */
+bool sets_may_hold_files(void);
 
 /* The revents of one fd, now. */
 unsigned fd_poll(int fd, unsigned events);

@@ -54,16 +54,36 @@ long on_epoll_wait(struct call *call)
     return result;
 }
 
+static void stop_watching_sets(void)
+{
+    fetch_add(&descriptors.unwatchable_sets, 1);
+    descriptors_disarm(KIND_ANONYMOUS);
+}
+
+static void note_member(long fd)
+{
+    struct descriptor *descriptor = carrier_self()->restricted ? NULL : descriptor_acquire(fd);
+    if (!descriptor)
+        return;
+    if (descriptor->facts.kind == KIND_FILE)
+        stop_watching_sets();
+    descriptor_release(descriptor);
+}
+
 /* The kernel limits how deep sets nest, and the reactor counts as a level. */
 long on_epoll_ctl(struct call *call)
 {
     long result = call_quick(call);
-    if (likely(result != -ELOOP && result != -EINVAL) || (int)call->arg[1] != EPOLL_CTL_ADD ||
-        exchange(&descriptors.has_deep_nesting, true))
+    if ((int)call->arg[1] != EPOLL_CTL_ADD || call->self->has_own_fds)
         return result;
-    descriptors_disarm(KIND_ANONYMOUS);
+    if (!result)
+        note_member(call->arg[2]);
+    if (likely(result != -ELOOP && result != -EINVAL))
+        return result;
+    stop_watching_sets();
     result = call_quick(call);
-    store_ordered(&descriptors.has_deep_nesting, !result);
+    if (result)
+        fetch_sub(&descriptors.unwatchable_sets, 1);
     return result;
 }
 

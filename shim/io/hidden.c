@@ -33,14 +33,10 @@ void hidden_unlock(void)
     lock_release(&placing.lock);
 }
 
-unsigned hidden_table_size(void)
-{
-    return load_relaxed(&placing.table_size);
-}
-
 void hidden_init(void)
 {
     uint64_t size = host_status_field("FDSize", 10, 0);
+    hidden.first_table_size = size ? size : FD_SETSIZE;
     placing =
         (typeof(placing)){.table_size = LESSER(GREATER(size, (uint64_t)FD_SETSIZE), (uint64_t)HIDDEN_LIMIT)};
     hidden.lowest = hidden.alarm = HIDDEN_LIMIT;

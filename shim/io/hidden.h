@@ -9,7 +9,8 @@ enum { NO_SUCH_FD = INT32_MAX, HIDDEN_LIMIT = 1 << 20 };
 /* Not in the runtime's memory, since a forked child must find these fds to close them. */
 struct hidden {
     unsigned lowest, highest;
-    unsigned alarm; /* an fd of the program's at or above this calls for hidden_make_room */
+    unsigned alarm;            /* an fd of the program's at or above this calls for hidden_make_room */
+    unsigned first_table_size; /* of the kernel's fd table, before any was hidden */
     uint8_t owners[HIDDEN_LIMIT];
 };
 
@@ -42,9 +43,6 @@ void hidden_make_room(int fd);
 
 /* Frees this number for the program. False if there is no other to be had. */
 bool hidden_vacate(int fd);
-
-/* The kernel's fd table has at least this many slots. */
-unsigned hidden_table_size(void);
 
 /* No fd is hidden, moved or closed while the lock is held. The last two need it. */
 void hidden_lock(void);

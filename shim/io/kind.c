@@ -4,11 +4,14 @@
 #include "runtime/text.h"
 
 #include <fcntl.h>
+#include <linux/magic.h>
 #include <linux/major.h>
 #include <netinet/in.h>
 #include <poll.h>
 #include <sys/ioctl.h>
+#include <sys/select.h>
 #include <sys/stat.h>
+#include <sys/statfs.h>
 #include <termios.h>
 
 NOINLINE unsigned fd_poll(int fd, unsigned events)
@@ -30,7 +33,7 @@ enum fd_kind kind_of_socket(int domain, int type, int protocol)
     return type == SOCK_DGRAM || type == SOCK_RAW ? KIND_DATAGRAM : KIND_OTHER;
 }
 
-static int socket_option(int fd, int name)
+NOINLINE int socket_option(int fd, int name)
 {
     int value = 0;
     sys(getsockopt, fd, SOL_SOCKET, name, &value, &(socklen_t){sizeof value});
@@ -81,11 +84,33 @@ static enum fd_kind classify(int fd)
         return KIND_PIPE;
     case S_IFCHR:
         return classify_device(fd, status.st_rdev);
+    case S_IFREG:
+        return KIND_FILE;
     case 0:
         return classify_anonymous(fd);
     default:
         return KIND_OTHER;
     }
+}
+
+static bool is_kernels_file(int fd, const struct stat *status)
+{
+    struct statfs system = {0};
+    return S_ISREG(status->st_mode) && !status->st_size && !sys(fstatfs, fd, &system) &&
+           (system.f_type == PROC_SUPER_MAGIC || system.f_type == CGROUP2_SUPER_MAGIC);
+}
+
+bool sets_may_hold_files(void)
+{
+    bool has_set = false, has_file = false;
+    for (int fd = 0; fd < (int)LESSER(descriptors.table_size, (unsigned)FD_SETSIZE); fd++) {
+        struct stat status = {0};
+        if (is_hidden(fd) || sys(fstat, fd, &status))
+            continue;
+        has_set |= !(status.st_mode & S_IFMT);
+        has_file |= is_kernels_file(fd, &status);
+    }
+    return has_set && has_file;
 }
 
 NOINLINE void descriptor_classify(struct descriptor *descriptor)

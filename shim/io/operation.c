@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <poll.h>
+#include <sys/ioctl.h>
 #include <sys/socket.h>
 #include <sys/time.h>
 
@@ -59,9 +60,10 @@ static NOINLINE long block(struct operation *operation)
 {
     if (carrier_self()->restricted && !operation->has_progressed)
         return RESTART_ALWAYS; /* in the program's own form, which its filter allows */
-    operation->call->arg[0] = descriptor_begin_attempt(operation->descriptor);
+    fetch_add(&operation->descriptor->blocked, 1);
+    operation->call->arg[0] = load_ordered(&operation->descriptor->resource.fd);
     long result = operation->block ? operation->block(operation) : call_slow(operation->call);
-    descriptor_end_attempt(operation->descriptor);
+    fetch_sub(&operation->descriptor->blocked, 1);
     return result;
 }
 
@@ -69,8 +71,7 @@ static NOINLINE long block(struct operation *operation)
 static inline long await(struct operation *operation)
 {
     struct thread *self = operation->call->self;
-    if (waits_in_kernel(self) ||
-        unlikely(operation->descriptor->facts.kind == KIND_ANONYMOUS && descriptors.has_deep_nesting))
+    if (waits_in_kernel(self) || !descriptor_is_watchable(operation->descriptor))
         return MUST_BLOCK;
     long outcome = resource_wait(&operation->descriptor->resource, operation->event, operation->deadline);
     if (unlikely(self->has_claim))
@@ -117,9 +118,25 @@ long operation_complete(struct operation *operation, bool (*advance)(struct oper
     }
 }
 
+NOINLINE bool operation_may_go_on(const struct operation *operation)
+{
+    enum fd_kind kind = operation->descriptor->facts.kind;
+    int fd = (int)operation->call->arg[0], queued = 0;
+    if (kind == KIND_STREAM || (kind == KIND_DATAGRAM && operation->event == EPOLLOUT))
+        return true;
+    unsigned events = fd_poll(fd, operation->event), failure = EPOLLERR | (kind == KIND_TCP ? EPOLLHUP : 0);
+    if ((events & failure) != failure)
+        return true;
+    return kind == KIND_TCP && operation->event == EPOLLIN && !sys(ioctl, fd, FIONREAD, &queued) && queued;
+}
+
 long operation_begin_nonblocking(const struct operation *operation)
 {
     lock_acquire(&operation->descriptor->mode_lock);
+    if (!descriptor_is_sole(operation->descriptor)) {
+        lock_release(&operation->descriptor->mode_lock);
+        return MUST_BLOCK;
+    }
     long mode = sys(fcntl, operation->call->arg[0], F_GETFL);
     sys(fcntl, operation->call->arg[0], F_SETFL, mode | O_NONBLOCK);
     return mode;

@@ -30,7 +30,12 @@ long operation_run(struct operation *operation);
  * results, or the error that came first. */
 long operation_complete(struct operation *operation, bool (*advance)(struct operation *, long result));
 
-/* For a call that has no flag against blocking: the fd must be sole. Returns what to pass to the second. */
+/* Natively a call that is partly done returns its count, and leaves the socket's error for the next one.
+ * Returns whether another attempt would leave it too. */
+bool operation_may_go_on(const struct operation *operation);
+
+/* For a call that has no flag against blocking. The first returns what to pass to the second, or MUST_BLOCK
+ * if the fd is no longer sole. */
 long operation_begin_nonblocking(const struct operation *operation);
 void operation_end_nonblocking(const struct operation *operation, long mode);
 

@@ -10,11 +10,6 @@
 #include <sys/uio.h>
 #include <termios.h>
 
-static struct transfer *transfer_of(struct operation *operation)
-{
-    return container_of(operation, struct transfer, operation);
-}
-
 static struct call *as_vector_call(struct operation *operation)
 {
     struct call *call = operation->call;
@@ -24,16 +19,16 @@ static struct call *as_vector_call(struct operation *operation)
     return call;
 }
 
-/* The kernel has then done all that it would natively. */
 static long block(struct operation *operation)
 {
-    transfer_of(operation)->allowed = 0;
     struct call *call = as_vector_call(operation);
     const struct fd_facts *facts = &operation->descriptor->facts;
     long result = facts->kind == KIND_TERMINAL ? call_with_job_control(call) : call_kernel(call);
     /* A write that loses its reader midway raises SIGPIPE, and yet returns its count. */
     if (result > 0 && operation->event == EPOLLOUT && facts->kind == KIND_PIPE && !facts->is_nonblocking)
         queue_collect_write_signals(call->self);
+    if (operation->event == EPOLLOUT)
+        transfer_note_blocked(transfer_of(operation), result);
     return result;
 }
 

@@ -3,6 +3,7 @@
 #include "shim/signal/signal.h"
 #include "shim/user.h"
 
+#include <fcntl.h>
 #include <sys/select.h>
 
 enum { SETS = 3, WORD_BITS = 64, FEW_WORDS = FD_SETSIZE / WORD_BITS };
@@ -59,13 +60,28 @@ static void restore(struct polling *polling)
             user_copy((void *)sets[which], saved_set(selection, which), selection->words * sizeof(uint64_t));
 }
 
-/* Like the kernel, it reads no further than the fd table reaches. Returns 0 or an error. */
+static bool is_programs(unsigned fd)
+{
+    return !is_hidden(fd) && sys(fcntl, fd, F_GETFD) >= 0;
+}
+
+/* Like the kernel, it reads no further than the fd table reaches. A few rare calls make fds unseen. */
+static unsigned within_table(unsigned count)
+{
+    unsigned size = load_relaxed(&descriptors.table_size);
+    if (count <= size)
+        return count;
+    descriptors_reach(is_programs(count - 1) ? count - 1 : is_programs(size) ? size : 0);
+    return LESSER(count, load_relaxed(&descriptors.table_size));
+}
+
+/* Returns 0 or an error. */
 static long save(struct selection *selection, struct call *call)
 {
     if ((int)call->arg[0] < 0)
         return -EINVAL;
-    call->arg[0] = LESSER((unsigned)call->arg[0],
-                          GREATER(hidden_table_size(), call->self->has_own_fds ? (unsigned)call->arg[0] : 0));
+    call->arg[0] = call->self->has_own_fds || carrier_self()->restricted ? (unsigned)call->arg[0]
+                                                                         : within_table(call->arg[0]);
     selection->words = (call->arg[0] + WORD_BITS - 1) / WORD_BITS;
     size_t bytes = selection->words * sizeof(uint64_t);
     selection->polling.scratch_used = selection->words <= FEW_WORDS ? 0 : SETS * bytes;

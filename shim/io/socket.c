@@ -4,42 +4,42 @@
 #include "shim/user.h"
 
 #include <limits.h>
-#include <poll.h>
-#include <sys/ioctl.h>
 
 /* These never wait, or wait in ways of their own. */
 #define RARE_FLAGS (MSG_OOB | MSG_ERRQUEUE | MSG_FASTOPEN | MSG_ZEROCOPY)
-
-static struct transfer *transfer_of(struct operation *operation)
-{
-    return container_of(operation, struct transfer, operation);
-}
 
 static long *flags_of(struct call *call)
 {
     return &call->arg[call->nr == SYS_recvmsg || call->nr == SYS_sendmsg ? 2 : 3];
 }
 
+/* Another task's sendfile must not change the mode under it. */
+static long leave_to_kernel(struct call *call)
+{
+    descriptor_share(call->arg[0]);
+    return call_kernel(call);
+}
+
+long on_splice(struct call *call)
+{
+    descriptor_share(call->arg[2]);
+    return leave_to_kernel(call);
+}
+
 static long block(struct operation *operation)
 {
+    descriptor_share(operation->call->arg[0]);
     *flags_of(operation->call) = transfer_of(operation)->flags;
     long result = call_slow(operation->call);
-    if (result < (long)transfer_of(operation)->head.iov_len)
-        transfer_of(operation)->allowed = 0;
+    transfer_note_blocked(transfer_of(operation), result);
     return result;
 }
 
-/* Natively a call that is partly done returns its count, and leaves the socket's error for the next one. */
 FLAT static long attempt(struct operation *operation)
 {
     struct call *call = operation->call;
-    if (unlikely(operation->has_progressed && operation->seen & EPOLLERR) &&
-        fd_poll((int)call->arg[0], operation->event) & POLLERR &&
-        operation->descriptor->facts.kind == KIND_TCP) {
-        int queued = 0;
-        if (operation->event == EPOLLOUT || sys(ioctl, call->arg[0], FIONREAD, &queued) || !queued)
-            return 0;
-    }
+    if (unlikely(operation->has_progressed) && !operation_may_go_on(operation))
+        return 0;
     *flags_of(call) = transfer_of(operation)->flags | MSG_DONTWAIT;
     return call_quick(call);
 }
@@ -64,6 +64,8 @@ static bool advance(struct operation *operation, long moved)
     if (likely(!transfer_advance(transfer, moved)))
         return false;
     operation->may_park_first = false;
+    if (!transfer_is_reading(transfer) && operation->descriptor->facts.kind == KIND_STREAM)
+        operation->deadline = 0; /* AF_UNIX starts the timeout afresh for each buffer */
     operation->call->nr = transfer_is_reading(transfer) ? SYS_recvmsg : SYS_sendmsg;
     operation->call->arg[1] = (long)&transfer->message;
     transfer->flags |= transfer_is_reading(transfer) ? 0 : MSG_NOSIGNAL;
@@ -120,6 +122,11 @@ static void prepare(struct transfer *transfer)
                                                                 descriptor_is_sole(operation->descriptor));
 }
 
+static bool has_low_water(long fd)
+{
+    return socket_option((int)fd, SO_RCVLOWAT) > 1;
+}
+
 long socket_transfer(struct transfer *transfer)
 {
     struct operation *operation = &transfer->operation;
@@ -128,10 +135,10 @@ long socket_transfer(struct transfer *transfer)
         return operation_run(operation);
     if (!transfer_is_reading(transfer))
         return operation->never_waits ? operation_run(operation) : operation_complete(operation, advance);
-    if (unlikely(descriptors.uses_low_water ||
+    if (unlikely((descriptors.uses_low_water && has_low_water(operation->call->arg[0])) ||
                  (transfer->flags & MSG_WAITALL && transfer->flags & MSG_PEEK))) {
         *flags_of(operation->call) = transfer->flags;
-        return call_kernel(operation->call);
+        return leave_to_kernel(operation->call);
     }
     return receive_stream(transfer);
 }
@@ -141,6 +148,7 @@ static bool advance_messages(struct operation *operation, long count)
     struct call *call = operation->call;
     call->arg[1] += count * (long)sizeof(struct mmsghdr);
     call->arg[2] -= count;
+    operation->deadline = 0; /* each message has a timeout of its own */
     return call->arg[2] && !operation->never_waits && !(transfer_of(operation)->flags & MSG_WAITFORONE);
 }
 
@@ -149,7 +157,7 @@ static NOINLINE long transfer_messages(struct transfer *transfer)
     struct call *call = transfer->operation.call;
     bool is_reading = transfer_is_reading(transfer);
     if ((is_reading && call->arg[4]) || transfer->operation.descriptor->facts.kind != KIND_DATAGRAM)
-        return call_kernel(call);
+        return leave_to_kernel(call);
     call->arg[2] = is_reading ? (unsigned)call->arg[2] : LESSER((unsigned)call->arg[2], (unsigned)IOV_MAX);
     prepare(transfer);
     transfer->head.iov_len = 0;
@@ -165,17 +173,17 @@ static long send_or_receive(struct transfer *transfer)
     if (unlikely(transfer->flags & MSG_OOB) && facts->kind == KIND_TCP) /* the mark may stay, unreported */
         facts->kind = KIND_STREAM;
     if (facts->kind < KIND_DATAGRAM || unlikely(transfer->flags & RARE_FLAGS))
-        return call_kernel(call);
+        return leave_to_kernel(call);
     if (call->nr == SYS_recvmmsg || call->nr == SYS_sendmmsg)
         return transfer_messages(transfer);
     struct msghdr given = {.msg_iov = (void *)call->arg[1], .msg_iovlen = call->arg[2]};
     bool is_message = call->nr == SYS_recvmsg || call->nr == SYS_sendmsg;
     if ((is_message && !user_read(&given, call->arg[1])) ||
         (given.msg_controllen && transfer->flags & MSG_WAITALL))
-        return call_kernel(call);
+        return leave_to_kernel(call);
     if (!transfer_take_buffers(transfer, (long)given.msg_iov, given.msg_iovlen, is_message) &&
         facts->kind != KIND_DATAGRAM)
-        return call_kernel(call);
+        return leave_to_kernel(call);
     return socket_transfer(transfer);
 }
 

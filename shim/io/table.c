@@ -6,6 +6,7 @@
 #include <fcntl.h>
 #include <linux/close_range.h>
 #include <sched.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 
 /* SOCK_NONBLOCK and the like all equal O_NONBLOCK. */
@@ -62,16 +63,9 @@ long on_pair(struct call *call)
     return error;
 }
 
-static void end_sole(long fd)
-{
-    struct descriptor *descriptor = descriptor_peek(fd);
-    if (descriptor)
-        store_ordered(&descriptor->facts.epoch, 0);
-}
-
 long on_dup(struct call *call)
 {
-    end_sole(call->arg[0]);
+    descriptor_share(call->arg[0]);
     return make_one(call, (struct fd_facts){0});
 }
 
@@ -82,7 +76,7 @@ long on_dup2(struct call *call)
         return call_kernel(call);
     if (is_hidden(target) && !hidden_vacate(target))
         return -EMFILE;
-    end_sole(call->arg[0]);
+    descriptor_share(call->arg[0]);
     descriptor_closing(target);
     long result = call_quick(call);
     if (result >= 0)
@@ -136,5 +130,16 @@ long on_close_range(struct call *call)
     long error = close_around_hidden(first, last);
     for (unsigned fd = first; fd <= last && fd < load_relaxed(&descriptors.limit); fd++)
         descriptor_closed((int)fd);
+    return error;
+}
+
+/* Hiding an fd may raise the limit on open files for a moment. */
+long on_limit(struct call *call)
+{
+    if ((unsigned)call->arg[call->nr == SYS_prlimit64] != RLIMIT_NOFILE)
+        return call_quick(call);
+    hidden_lock();
+    long error = call_quick(call);
+    hidden_unlock();
     return error;
 }

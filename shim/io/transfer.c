@@ -48,11 +48,19 @@ bool transfer_advance(struct transfer *transfer, size_t moved)
     return true;
 }
 
+NOINLINE void transfer_note_blocked(struct transfer *transfer, long result)
+{
+    const struct call *call = transfer->operation.call;
+    if (result > 0 && (size_t)result < transfer->head.iov_len &&
+        (!call->was_kicked || signal_interrupts(call->self)))
+        transfer->allowed = 0;
+}
+
 /* A call that does not block still tells the next poll what it has found, once the reactor watches the fd. */
 static inline bool is_best_left(const struct descriptor *descriptor)
 {
     enum fd_kind kind = load_relaxed(&descriptor->facts.kind);
-    if (kind == KIND_OTHER || kind == KIND_ANONYMOUS)
+    if (kind >= KIND_OTHER && kind <= KIND_ANONYMOUS)
         return true;
     return descriptor->facts.is_nonblocking && kind != KIND_TERMINAL &&
            (kind != KIND_TCP || !descriptor->resource.armed);

@@ -17,6 +17,11 @@ struct transfer {
     int flags;             /* the program's, for a socket */
 };
 
+static inline struct transfer *transfer_of(struct operation *operation)
+{
+    return container_of(operation, struct transfer, operation);
+}
+
 static inline bool transfer_is_reading(const struct transfer *transfer)
 {
     return transfer->operation.event == EPOLLIN;
@@ -28,6 +33,10 @@ bool transfer_take_buffers(struct transfer *transfer, long address, size_t size_
 /* Counts bytes off. Returns whether any are left, and then sets the vector in `message` to the next of them.
  */
 bool transfer_advance(struct transfer *transfer, size_t moved);
+
+/* A call that has blocked and come back short ends the transfer, as it would natively, unless a kick cut it
+ * short. */
+void transfer_note_blocked(struct transfer *transfer, long result);
 
 /* socket.c and pipe.c: the read and write families, on those kinds. `message` holds the buffers. */
 long socket_transfer(struct transfer *transfer);

@@ -1,8 +1,9 @@
 #include "shim/io/watch.h"
 
+#include "shim/io/operation.h"
 #include "shim/signal/signal.h"
 
-enum { ON_STACK = 4, LEFT_TO_KERNEL = -514 };
+enum { ON_STACK = 4 };
 
 struct watches {
     struct watch *first, *end;
@@ -46,7 +47,7 @@ static bool is_only_closed(struct watches watches)
     return has_orphan && !is_ready;
 }
 
-/* Returns an enum wait_result, or LEFT_TO_KERNEL. Epoll refuses only files whose readiness never changes. */
+/* Returns an enum wait_result, or MUST_BLOCK. Epoll refuses only files whose readiness never changes. */
 static long await(struct watches watches, uint64_t deadline)
 {
     bool done = false;
@@ -56,13 +57,12 @@ static long await(struct watches watches, uint64_t deadline)
         struct watch *watch = watched.end;
         struct resource *resource = &watch->descriptor->resource;
         resource_clear(resource, watch->seen, watch->events & (EPOLLIN | EPOLLOUT));
-        bool is_too_deep = watch->descriptor->facts.kind == KIND_ANONYMOUS && descriptors.has_deep_nesting;
-        long error = is_too_deep
-                         ? -ELOOP
-                         : resource_watch(resource, &watch->waiter, watch->events, watch->seen, &done);
+        long error = descriptor_is_watchable(watch->descriptor)
+                         ? resource_watch(resource, &watch->waiter, watch->events, watch->seen, &done)
+                         : MUST_BLOCK;
         if (error)
             watch->waiter = (struct resource_waiter){0};
-        result = error && error != -EPERM ? LEFT_TO_KERNEL : 0;
+        result = error && error != -EPERM ? MUST_BLOCK : 0;
     }
     if (!result)
         result = task_wait(&done, deadline, WAIT_POLL, watches.first < watches.end ? watches.first->fd : -1);
@@ -88,8 +88,8 @@ static long wait_for(struct polling *polling, struct watches watches, bool has_a
     long result = is_quiet || (has_asked && watches.first == watches.end) ? 0 : ask(polling);
     while (!result) {
         long outcome = await(watches, timeout_deadline(&polling->timeout));
-        if (!self->has_claim && (outcome == LEFT_TO_KERNEL || waits_in_kernel(self)))
-            return LEFT_TO_KERNEL;
+        if (!self->has_claim && (outcome == MUST_BLOCK || waits_in_kernel(self)))
+            return MUST_BLOCK;
         if (outcome == WAIT_TIMED_OUT && !self->has_claim)
             return timeout_ask(&polling->timeout);
         look(watches);
@@ -115,7 +115,7 @@ static long hold_and_wait(struct polling *polling, bool has_asked)
     struct watches held = {room, room};
     while (held.end - room < count && (held.end->descriptor = descriptor_acquire(held.end->fd)))
         held.end++;
-    long result = held.end - room == count ? wait_for(polling, held, has_asked) : LEFT_TO_KERNEL;
+    long result = held.end - room == count ? wait_for(polling, held, has_asked) : MUST_BLOCK;
     for_each_watch(watch, held) descriptor_release(watch->descriptor);
     return result;
 }
@@ -133,8 +133,8 @@ long polling_run(struct polling *polling)
         return -EINTR;
     }
     if (!result && timeout->length)
-        result = waits_in_kernel(self) ? LEFT_TO_KERNEL : hold_and_wait(polling, asks_first);
-    if (result == LEFT_TO_KERNEL)
+        result = waits_in_kernel(self) ? MUST_BLOCK : hold_and_wait(polling, asks_first);
+    if (result == MUST_BLOCK)
         result = timeout_block(timeout);
     timeout_write_back(timeout);
     if (!self->has_saved_mask)

@@ -159,12 +159,12 @@ static bool patch_other_object(const struct object *object, void *context)
     return *error;
 }
 
-static void undo_from(size_t first)
+static void undo_all_but_first(void)
 {
-    while (patches.count > first)
+    while (patches.count > 1)
         rewrite(patches.sets[--patches.count], false); /* the stubs stay, since a frame may be in one */
     patches.is_whole = patches.has_traps = false;
-    state.patched_sites = first ? patches.sets[0]->count : 0;
+    state.patched_sites = patches.sets[0]->count;
     state.unpatched_sites = 0;
 }
 
@@ -172,7 +172,7 @@ long patch_calls(bool everything)
 {
     if (patches.is_whole && patches.has_traps == everything)
         return 0;
-    undo_from(1);
+    undo_all_but_first();
     patches.has_traps = everything;
     long error = patch_object(&patches.libc);
     if (!error && everything)
@@ -190,15 +190,10 @@ void patch_new_object(const void *header)
     lock_release(&patches.lock);
 }
 
-void patch_undo(void)
-{
-    undo_from(0);
-}
-
 void patch_undo_traps(void)
 {
     if (patches.has_traps)
-        undo_from(1);
+        undo_all_but_first();
 }
 
 /* The stub whose displaced instructions or `syscall` hold `pc`. */

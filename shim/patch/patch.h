@@ -10,8 +10,7 @@ long patch_thread_creation(void);
 /* libc; and with `everything`, for want of the net, all that is loaded, with traps where no jump goes. */
 long patch_calls(bool everything);
 
-/* Puts back the original text. The second does so only for want of the net, when some of the text traps. */
-void patch_undo(void);
+/* Puts back the original text if, for want of the net, some of it traps. */
 void patch_undo_traps(void);
 
 /* For want of the net: an object whose text has just been mapped, and that no thread runs yet. */

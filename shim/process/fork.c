@@ -113,7 +113,8 @@ long clone_process(struct call *call, const struct clone_request *request)
     else if (request->flags & CLONE_VFORK)
         task_hand_off();
     self->forked_on = carrier_self();
-    self->forked_on->lasting = true;
+    thread_keep_carrier(self);
+    router_note_fork(self);
     self->task.wait_kind = WAIT_CALL;
     self->task.wait_object = call->nr;
     long result = spawn(call, request);

@@ -102,10 +102,10 @@ static void take_trap(struct carrier *carrier, struct frame *frame, const siginf
     frame_arguments(frame, arg);
     if (info->si_signo == SIGSYS && info->si_arch != AUDIT_ARCH_X86_64)
         frame_call_legacy(frame);
-    else if (carrier->inside ||
-             !call_divert_trapped(frame)) /* the vDSO, on the shim's behalf; or no memory */
-        frame_set_result(
-            frame, raw_syscall(frame_call_number(frame), arg[0], arg[1], arg[2], arg[3], arg[4], arg[5]));
+    else if (carrier->inside) /* the vDSO, on the shim's behalf */
+        frame_set_result(frame, call_raw(frame_call_number(frame), arg));
+    else
+        call_divert_trapped(frame);
 }
 
 /* Returns whether the program's handler is to run. */

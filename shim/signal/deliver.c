@@ -11,9 +11,7 @@ static void empty_inbox(struct thread *self)
     struct shim_carrier *carrier = shim_carrier_self();
     if (likely(!carrier->inbox_full))
         return;
-    lock_acquire(&self->task.lock);
-    queue_add(self, &carrier->inbox);
-    lock_release(&self->task.lock);
+    queue_add_own(self, &carrier->inbox);
     store_release(&carrier->inbox_full, false);
 }
 
@@ -75,9 +73,7 @@ static bool push_frame(struct thread *self, struct kernel_context *context, cons
 
 void signal_unclaim(struct thread *self)
 {
-    lock_acquire(&self->task.lock);
-    queue_add(self, &self->claim.signal);
-    lock_release(&self->task.lock);
+    queue_add_own(self, &self->claim.signal);
     self->has_claim = false;
 }
 
@@ -111,6 +107,7 @@ static void start_handler(struct thread *self, struct kernel_context *context)
         return;
     }
     self->has_saved_mask = false;
+    self->is_told_to_set_ids |= claim->signal.number == SIGSETXID;
     if (self->altstack.ss_flags & SS_AUTODISARM)
         self->altstack = (stack_t){.ss_flags = SS_DISABLE};
     mask_set(self,

@@ -105,11 +105,11 @@ long mask_swap_out(struct thread *self, long result)
 
 long call_with_job_control(struct call *call)
 {
-    enum { STOPS = SIGNAL_BIT(SIGTTIN) | SIGNAL_BIT(SIGTTOU) };
+    enum { TERMINAL_STOPS = SIGNAL_BIT(SIGTTIN) | SIGNAL_BIT(SIGTTOU) };
     struct thread *self = call->self;
     for (;;) {
         struct shim_carrier *carrier = shim_carrier_self();
-        sigmask mask = carrier->kernel_mask & (self->mask | ~(sigmask)STOPS);
+        sigmask mask = carrier->kernel_mask & (self->mask | ~(sigmask)TERMINAL_STOPS);
         if (mask != carrier->kernel_mask && !carrier->inbox_full)
             kernel_set_mask(carrier->kernel_mask = mask);
         long result = call_once(call);

@@ -12,9 +12,13 @@ struct queued {
 static struct slab slab;
 static uint64_t queued_count;
 
+/* It sets memory aside, since abort and cancellation must work when there is no more. */
 void queue_init(void)
 {
     slab = (struct slab){0};
+    void *first = slab_take(&slab, sizeof(struct queued));
+    if (first)
+        slab_give(&slab, first);
     queued_count = 0;
 }
 
@@ -63,6 +67,13 @@ long queue_add(struct thread *thread, const struct signal *signal)
     list_append(&thread->queue, &queued->link);
     fetch_or(&thread->pending, bit);
     return 0;
+}
+
+void queue_add_own(struct thread *self, const struct signal *signal)
+{
+    lock_acquire(&self->task.lock);
+    queue_add(self, signal);
+    lock_release(&self->task.lock);
 }
 
 long queue_send(struct thread *thread, const struct signal *signal)
@@ -147,9 +158,7 @@ static void keep(struct thread *self, const struct signal *signal)
 {
     if (!(self->mask & SIGNAL_BIT(signal->number)) && action_ignores(signal->number))
         return;
-    lock_acquire(&self->task.lock);
-    queue_add(self, signal);
-    lock_release(&self->task.lock);
+    queue_add_own(self, signal);
     if (!(self->mask & SIGNAL_BIT(signal->number)))
         fetch_or(&self->task.attention, ATTEND_SIGNAL);
 }

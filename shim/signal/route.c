@@ -17,10 +17,10 @@ static struct {
     int fd;
     struct carrier *carrier;
     sigmask unwanted; /* no task accepted these at the last look */
-    sigmask
-        suspect; /* a task could not take these, so they may be pending for the first kernel thread alone */
-    int last_taker;
-    bool is_replaced;
+    sigmask untaken;  /* no task has taken one of these since the last look */
+    sigmask suspect;  /* a task could not take these, so they are pending for the first kernel thread alone */
+    int last_taker, last_forker;
+    bool is_replaced, awaits_replacement;
     sigmask held;
     struct signal held_signals[SIGKICK + 1];
 } router OWN_LINE;
@@ -95,14 +95,29 @@ sigmask router_pending(void)
     return (kernel_pending() & ROUTED) | load_acquire(&router.held);
 }
 
+static bool take_routed(sigmask set, struct signal *signal)
+{
+    bool took = kernel_take(set & ROUTED, signal);
+    if (took)
+        fetch_and(&router.untaken, ~SIGNAL_BIT(signal->number));
+    return took;
+}
+
+/* A wrong suspicion would have a signal taken and put back, behind later ones. So it tries again under the
+ * lock, where no new look can come between. */
 bool router_take(sigmask set, struct signal *signal)
 {
-    if (take_held(set, signal) || kernel_take(set & ROUTED, signal))
+    if (take_held(set, signal) || take_routed(set, signal))
         return true;
-    sigmask missing = load_ordered(&router_known) & set & ROUTED;
+    if (!(load_ordered(&router_known) & load_ordered(&router.untaken) & set & ROUTED))
+        return false;
+    lock_acquire(&signal_lock);
+    bool took = take_routed(set, signal);
+    sigmask missing = took ? 0 : router_known & load_ordered(&router.untaken) & set & ROUTED;
+    lock_release(&signal_lock);
     if (missing && (fetch_or(&router.suspect, missing) & missing) != missing)
         router_kick();
-    return false;
+    return took;
 }
 
 void router_discard(int number)
@@ -149,9 +164,33 @@ static enum outcome offer(struct task *task, int number)
     return alive ? TOLD : REFUSED;
 }
 
+void router_note_fork(const struct thread *parent)
+{
+    store_relaxed(&router.last_forker, parent->task.tid);
+}
+
+static bool is_waiting_parent(struct task *task)
+{
+    return task && thread_of(task)->forked_on &&
+           (task == task_self() || (load_relaxed(&task->wait_kind) == WAIT_CALL &&
+                                    (task->wait_object == SYS_wait4 || task->wait_object == SYS_waitid)));
+}
+
+/* Natively SIGCHLD goes to the thread that started the child, which a pending signal does not name. */
+static struct task *likely_parent(void)
+{
+    for_each_carrier (carrier) {
+        struct task *task = load_relaxed(&carrier->task);
+        if (is_waiting_parent(task))
+            return task;
+    }
+    return task_find(load_relaxed(&router.last_forker));
+}
+
 static enum outcome route(int number)
 {
-    enum outcome outcome = REFUSED;
+    enum outcome outcome =
+        number == SIGCHLD && action_has_handler(number) ? offer(likely_parent(), number) : REFUSED;
     if (SIGNAL_BIT(number) & PROFILING)
         for_each_carrier (carrier) {
             struct task *task = load_relaxed(&carrier->task);
@@ -176,6 +215,7 @@ void router_refresh(bool reconsider)
         return;
     }
     lock_acquire(&signal_lock);
+    store_ordered(&router.untaken, ALL_SIGNALS);
     sigmask before = router_known, pending = router_pending();
     store_ordered(&router_known, pending);
     router.unwanted &= reconsider ? 0 : pending;
@@ -242,6 +282,20 @@ static void serve(void)
 void router_replace(void)
 {
     struct carrier *started;
-    if (!load_relaxed(&runtime.stopping) && !exchange(&router.is_replaced, true))
-        store_relaxed(&router.is_replaced, !carrier_start(CARRIER_SERVICE, serve, &started));
+    if (load_relaxed(&runtime.stopping) || exchange(&router.is_replaced, true))
+        return;
+    bool has_failed = carrier_start(CARRIER_SERVICE, serve, &started);
+    store_ordered(&router.awaits_replacement, has_failed);
+    store_ordered(&router.is_replaced, !has_failed);
+    if (has_failed)
+        runtime_request_tidying();
+}
+
+bool router_stand_in(void)
+{
+    if (!load_ordered(&router.awaits_replacement))
+        return false;
+    router_replace();
+    router_refresh(false);
+    return true;
 }

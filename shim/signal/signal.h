@@ -68,6 +68,8 @@ void queue_init(void);
 long queue_add(struct thread *thread, const struct signal *signal);
 /* The same, and then has the thread look at it. */
 long queue_send(struct thread *thread, const struct signal *signal);
+/* The first again, for the caller's own queue. It takes the lock. */
+void queue_add_own(struct thread *self, const struct signal *signal);
 bool queue_take(struct thread *thread, sigmask set, struct signal *signal);
 void queue_discard(struct thread *thread, sigmask set);
 void queue_discard_everywhere(int number);
@@ -94,7 +96,11 @@ void router_release(void);
 void router_idle(void);
 /* Starts another router, as the first carrier is to be the main thread's for good. */
 void router_replace(void);
+/* For the monitor, if that has failed: one turn of routing, and another try. Returns whether it had failed.
+ */
+bool router_stand_in(void);
 void router_kick(void);
+void router_note_fork(const struct thread *parent);
 
 /* Signals that were pending for the process at the last look. */
 extern sigmask router_known;

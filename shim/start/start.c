@@ -42,6 +42,12 @@ static void count_retake(struct task *task)
         seed_note_retake();
 }
 
+static bool tidy(void)
+{
+    bool has_no_router = router_stand_in();
+    return stacks_tidy() || has_no_router;
+}
+
 static const struct host hooks = {
     .task_size = sizeof(struct thread),
     .carrier_size = sizeof(struct shim_carrier),
@@ -51,7 +57,7 @@ static const struct host hooks = {
     .interrupted = signal_ends_wait,
     .kick = signal_kick,
     .first_idle = router_idle,
-    .tidy = stacks_tidy,
+    .tidy = tidy,
     .task_forgotten = thread_forgotten,
     .retaken = count_retake,
 };

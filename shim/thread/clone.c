@@ -75,7 +75,7 @@ static void inherit(struct thread *child, const struct thread *parent, const str
     child->clear_tid = request->flags & CLONE_CHILD_CLEARTID ? request->child_tid : NULL;
     child->robust_list = NULL;
     child->has_claim = child->has_saved_mask = child->is_creating = child->is_exiting = false;
-    child->has_own_fds = child->must_confine = false;
+    child->has_own_fds = child->must_confine = child->keeps_own_tid = child->is_told_to_set_ids = false;
     child->real_tid_depth = child->slowness = child->bind_reasons = 0;
     child->unshared = ~request->flags & SHARED_BY_TASKS;
     child->altstack = (stack_t){.ss_flags = SS_DISABLE};

@@ -44,7 +44,8 @@ long on_set_ids(struct call *call)
     lock_acquire(&round_of_calls.lock);
     if (!round_of_calls.is_open)
         round_of_calls.result = broadcast(call);
-    round_of_calls.is_open = self->mask & SIGNAL_BIT(SIGSETXID);
+    round_of_calls.is_open = self->is_told_to_set_ids && self->mask & SIGNAL_BIT(SIGSETXID);
+    self->is_told_to_set_ids = false;
     long result = round_of_calls.result;
     lock_release(&round_of_calls.lock);
     if (!load_relaxed(&self->task.bound_reason))

@@ -30,7 +30,7 @@ const struct needed_call needed_calls[] = {
     NEEDED(poll), NEEDED(recvmsg), NEEDED(sendmsg), NEEDED(readv), NEEDED(writev),
     OPTIONAL(epoll_pwait2), OPTIONAL(faccessat2), OPTIONAL(get_robust_list), OPTIONAL(ioprio_get),
     OPTIONAL(membarrier), OPTIONAL(memfd_create), OPTIONAL(mremap), OPTIONAL(openat), OPTIONAL(rseq),
-    OPTIONAL(sched_getattr), OPTIONAL(readlink), OPTIONAL(getpgrp), OPTIONAL(vmsplice),
+    OPTIONAL(sched_getattr), OPTIONAL(readlink), OPTIONAL(getpgrp), OPTIONAL(vmsplice), OPTIONAL(fstatfs),
     UNTRIED(clone), UNTRIED(futex), UNTRIED(exit), UNTRIED(rt_sigreturn),
     {-1, false, false},
 };

@@ -157,7 +157,7 @@ long on_io_uring_enter(struct call *call)
 {
     struct thread *self = call->self;
     struct io_uring_getevents_arg extended;
-    carrier_self()->lasting = true;
+    thread_keep_carrier(call->self);
     if (!(call->arg[3] & IORING_ENTER_GETEVENTS) || !call->arg[2])
         return call_kernel(call);
     long error;

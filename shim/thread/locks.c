@@ -62,7 +62,9 @@ static struct thread *begin(enum need need)
         enter_shim(SYS_shim_switch, 0);
     if (need == NEEDS_NOTHING || (need == NEEDS_REAL_TID && thread_is_main(self)))
         return NULL;
-    if (!(self->bind_reasons & 1 << BIND_LOCK) && enter_shim(SYS_shim_bind, 0))
+    if (!self->keeps_own_tid && !(self->bind_reasons & 1 << BIND_LOCK))
+        self->keeps_own_tid = enter_shim(SYS_shim_bind, 0);
+    if (self->keeps_own_tid)
         return NULL;
     self->real_tid_depth++;
     store_relaxed(tid_field(self), self->task.home->tid);

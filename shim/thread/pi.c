@@ -38,7 +38,7 @@ static uint32_t claim_of(uint32_t seen, int tid, bool has_waited, bool is_privat
 
 static long lock(struct call *call, uint32_t *word, struct deadline *deadline)
 {
-    int tid = call->self->task.tid;
+    int tid = call->self->real_tid_depth ? carrier_self()->tid : call->self->task.tid;
     bool is_private = call->arg[1] & FUTEX_PRIVATE_FLAG;
     for (bool has_waited = false;;) {
         uint32_t seen, before;
@@ -89,8 +89,11 @@ long pi_operation(struct call *call, int command)
 {
     uint32_t *word = (uint32_t *)call->arg[0], value;
     bool is_requeue = command == FUTEX_WAIT_REQUEUE_PI || command == FUTEX_CMP_REQUEUE_PI;
-    if (call->self->real_tid_depth)
-        return call_kernel(call);
+    if (call->self->real_tid_depth) {
+        long result = call_kernel(call);
+        if (result != -ESRCH || is_requeue) /* the owner may be a task that could not be bound */
+            return result;
+    }
     if (((uintptr_t)word | (is_requeue ? call->arg[4] : 0)) % sizeof *word ||
         (is_requeue && call->arg[0] == call->arg[4]))
         return -EINVAL;

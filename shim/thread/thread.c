@@ -16,7 +16,8 @@
 
 static struct {
     bool has_main_exited;
-    int survivor; /* the tid of a thread that was alive at the last look */
+    bool does_main_need_pool; /* the kernel holds state for it there, which would end with the runtime */
+    int survivor;             /* the tid of a thread that was alive at the last look */
 } threads;
 
 void threads_init(struct thread *main, struct frame *frame)
@@ -72,12 +73,14 @@ NOINLINE void *thread_scratch(struct thread *self, size_t size)
 bool thread_is_alone(void)
 {
     struct thread *self = thread_self();
-    if (!thread_is_main(self) || task_after(&self->task) || self->filter)
-        return false;
-    for_each_carrier (carrier) /* the kernel holds state for these, which would end with them */
-        if (carrier->lasting && carrier->role == CARRIER_POOL)
-            return false;
-    return true;
+    return thread_is_main(self) && !task_after(&self->task) && !self->filter && !threads.does_main_need_pool;
+}
+
+void thread_keep_carrier(const struct thread *self)
+{
+    carrier_self()->lasting = true;
+    if (thread_is_main(self) && carrier_self()->role == CARRIER_POOL)
+        threads.does_main_need_pool = true;
 }
 
 static struct carrier *carrier_with_tid(int tid)

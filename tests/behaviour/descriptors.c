@@ -363,3 +363,33 @@ CASE(opening_a_fifo_waits_for_the_other_end)
     OK(unlink("fifo"));
     OK(rmdir(folder));
 }
+
+static void read_until_shut_down(void)
+{
+    ssize_t result = read(channel.near, &byte, 1);
+    CHECK(result == 0 || errno == EBADF);
+}
+
+static void close_under_readers_forever(void)
+{
+    for (;;) {
+        channel = unix_channel();
+        pthread_t reader = start(read_until_shut_down);
+        sleep_ms(1);
+        OK(shutdown(channel.near, SHUT_RDWR));
+        OK(close(channel.near));
+        join(reader);
+        OK(close(channel.far));
+    }
+}
+
+CASE(descriptor_limit_stays_as_set)
+{
+    start(close_under_readers_forever);
+    for (long end = now_ms() + 10L * SHORT_MS, i = 0; now_ms() < end; i++) {
+        struct rlimit set = {100 + i % 100, 1000}, got;
+        OK(setrlimit(RLIMIT_NOFILE, &set));
+        OK(getrlimit(RLIMIT_NOFILE, &got));
+        CHECK_EQ(got.rlim_cur, set.rlim_cur);
+    }
+}

@@ -463,3 +463,20 @@ CASE_WITH(io_uring_stays_with_its_issuer, MAY_BIND)
         OK(syscall(SYS_io_uring_register, ring, IORING_REGISTER_PERSONALITY, NULL, 0));
     }
 }
+
+static void become_nobody(int unused)
+{
+    (void)unused;
+    OK(seteuid(NOBODY));
+}
+
+CASE(seteuid_from_a_handler_that_blocks_everything)
+{
+    require_root();
+    struct sigaction action = {.sa_handler = become_nobody};
+    memset(&action.sa_mask, UINT8_MAX, sizeof action.sa_mask);
+    OK(sigaction(SIGUSR1, &action, NULL));
+    CHECK_ZERO(raise(SIGUSR1));
+    OK(seteuid(0));
+    CHECK_EQ(geteuid(), 0);
+}

@@ -1,6 +1,7 @@
 /* poll, select and the program's own epoll sets. */
 #include "tests/behaviour/check.h"
 
+#include <sched.h>
 #include <sys/epoll.h>
 #include <sys/mman.h>
 #include <sys/select.h>
@@ -292,4 +293,57 @@ CASE(epoll_and_read_share_a_descriptor)
     take_the_byte();
     start(put_later);
     expect_event(set, channel.near);
+}
+
+static void rename_host_forever(void)
+{
+    for (;; settle())
+        OK(sethostname("green", strlen("green")));
+}
+
+/* Such a file tells only the first who asks that it has changed. */
+static int open_changing_file(void)
+{
+    require(unshare(CLONE_NEWUSER | CLONE_NEWUTS) == 0, "namespaces");
+    return OK(open("/proc/sys/kernel/hostname", O_RDONLY));
+}
+
+MAIN_CASE(poll_sees_change_in_proc)
+{
+    int fd = open_changing_file();
+    start(rename_host_forever);
+    for (int i = 0; i < 3; i++)
+        CHECK(poll_one(fd, POLLPRI, -1) & POLLPRI);
+}
+
+static void expect_changes(void)
+{
+    for (int i = 0; i < 3; i++)
+        CHECK_EQ(epoll_wait(set, &event, 1, -1), 1);
+}
+
+MAIN_CASE(epoll_sees_change_in_proc)
+{
+    int fd = open_changing_file();
+    start(rename_host_forever);
+    set = epoll_of(fd, EPOLLPRI);
+    expect_changes();
+}
+
+MAIN_CASE(epoll_from_before_threads_sees_change_in_proc)
+{
+    set = epoll_of(open_changing_file(), EPOLLPRI);
+    start(rename_host_forever);
+    expect_changes();
+}
+
+CASE(select_ignores_bits_beyond_the_table)
+{
+    fd_set readable;
+    channel = pipe_channel();
+    put(channel.far, "x");
+    FD_ZERO(&readable);
+    FD_SET(channel.near, &readable);
+    FD_SET(UNOPENED, &readable);
+    CHECK_EQ(select(FD_SETSIZE, &readable, NULL, NULL, NULL), 1);
 }

@@ -420,3 +420,30 @@ CASE(second_copy_of_libc)
     start(put_later);
     CHECK_EQ(other_read(channel.near, &(char){0}, 1), 1);
 }
+
+CASE(sigchld_goes_to_the_thread_that_forked)
+{
+    on_signal(SIGCHLD, count_signal, SA_RESTART);
+    expect_exit(start_child(settle), 0);
+    WAIT_UNTIL(signals_counted());
+    CHECK_EQ(last_signalled_thread(), gettid());
+}
+
+static void run_a_child(void)
+{
+    expect_exit(start_child(do_nothing), 0);
+}
+
+static void enter_user_namespace(void)
+{
+    _exit(unshare(CLONE_NEWUSER) != 0);
+}
+
+MAIN_CASE(alone_again_after_a_thread_has_forked)
+{
+    int status;
+    OK(waitpid(start_child(enter_user_namespace), &status, 0));
+    require(status == 0, "user namespaces");
+    run_thread(run_a_child);
+    WAIT_UNTIL(unshare(CLONE_NEWUSER) == 0);
+}

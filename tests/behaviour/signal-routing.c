@@ -457,3 +457,32 @@ MAIN_CASE(ignored_process_signals_interrupt_nothing)
     OK(nanosleep(&span, NULL));
     expect_exit(child, 0);
 }
+
+enum { STREAMED = 3000 };
+
+static void stream_to_parent(void)
+{
+    for (int i = 0; i < STREAMED; i++) {
+        WAIT_UNTIL(sigqueue(getppid(), SIGRTMIN, (union sigval){i}) == 0);
+        for (long end = clock_ns(CLOCK_MONOTONIC) + (i % 3 ? 0 : i * 7919L % 40000);
+             clock_ns(CLOCK_MONOTONIC) < end;) {
+        }
+    }
+}
+
+static void take_stream_in_order(void)
+{
+    sigset_t set = only_signal(SIGRTMIN);
+    siginfo_t info;
+    start_child(stream_to_parent);
+    for (int i = 0; i < STREAMED; i++) {
+        OK(sigwaitinfo(&set, &info));
+        CHECK_EQ(info.si_value.sival_int, i);
+    }
+}
+
+MAIN_CASE(stream_of_queued_signals_keeps_its_order)
+{
+    block_signal(SIGRTMIN);
+    run_thread(take_stream_in_order);
+}

@@ -3,6 +3,8 @@
 
 #include <netdb.h>
 #include <netinet/in.h>
+#include <netinet/tcp.h>
+#include <sys/sendfile.h>
 
 /* The kernel counts socket timeouts in ticks, and may end one a tick early. */
 enum { TIMEOUT_MS = 50, EARLIEST_MS = 40, BIG = 1 << 20, BATCH = 3, CLIENTS = 40 };
@@ -406,4 +408,87 @@ static void resolve(int unused)
 CASE(resolver_asks_the_kernel_for_interfaces)
 {
     run_group(8, resolve);
+}
+
+static void connect_until_shut_down(void)
+{
+    FAILS(connect_socket(channel.near, server), ECONNRESET);
+}
+
+CASE(shutdown_ends_connect)
+{
+    channel.near = socket_facing_full_backlog(AF_INET);
+    pthread_t thread = start(connect_until_shut_down);
+    struct tcp_info info = {0};
+    WAIT_UNTIL(!getsockopt(channel.near, IPPROTO_TCP, TCP_INFO, &info, &(socklen_t){sizeof info}) &&
+               info.tcpi_state == TCP_SYN_SENT);
+    OK(shutdown(channel.near, SHUT_RDWR));
+    join(thread);
+}
+
+CASE(wait_all_leaves_a_reset_for_the_next_call)
+{
+    channel = tcp_channel();
+    put(channel.far, "abc");
+    OK(setsockopt(channel.far, SOL_SOCKET, SO_LINGER, &(struct linger){1, 0}, sizeof(struct linger)));
+    OK(close(channel.far));
+    settle();
+    CHECK_EQ(recv(channel.near, buffer, sizeof buffer, MSG_WAITALL), 3);
+    FAILS(recv(channel.near, buffer, sizeof buffer, MSG_WAITALL), ECONNRESET);
+}
+
+static void provoke_refusal(void)
+{
+    WAIT_UNTIL(!poll_one(channel.near, POLLIN, 0));
+    put(channel.near, "x");
+}
+
+CASE(recvmmsg_leaves_an_error_for_the_next_call)
+{
+    struct iovec part = {buffer, sizeof buffer};
+    struct mmsghdr messages[2] = {{.msg_hdr = {.msg_iov = &part, .msg_iovlen = 1}},
+                                  {.msg_hdr = {.msg_iov = &part, .msg_iovlen = 1}}};
+    channel = udp_channel();
+    put(channel.far, "x");
+    poll_one(channel.near, POLLIN, -1);
+    OK(close(channel.far));
+    start(provoke_refusal);
+    CHECK_EQ(recvmmsg(channel.near, messages, 2, 0, NULL), 1);
+    FAILS(recv(channel.near, buffer, 1, MSG_DONTWAIT), ECONNREFUSED);
+}
+
+CASE(negative_timeout_never_waits)
+{
+    channel = unix_channel();
+    OK(setsockopt(channel.near, SOL_SOCKET, SO_RCVTIMEO, &(struct timeval){-1, 0}, sizeof(struct timeval)));
+    FAILS(read(channel.near, buffer, 1), EAGAIN);
+}
+
+enum { STEADY_TIMEOUT_MS = 1000, PAUSE_MS = 40, STEADY_BYTES = 2 * BIG };
+
+static void read_steadily(void)
+{
+    static char part[STEADY_BYTES / (3 * STEADY_TIMEOUT_MS / 2 / PAUSE_MS)];
+    while (recv(channel.far, part, sizeof part, MSG_WAITALL) > 0)
+        sleep_ms(PAUSE_MS);
+}
+
+static void start_steady_reader(void)
+{
+    channel = unix_channel();
+    set_option(channel.near, SOL_SOCKET, SO_SNDBUF, BIG / 32);
+    set_timeout_ms(channel.near, SO_SNDTIMEO, STEADY_TIMEOUT_MS);
+    start(read_steadily);
+}
+
+CASE(unix_send_timeout_starts_afresh_with_progress)
+{
+    start_steady_reader();
+    CHECK_EQ(write(channel.near, pattern(STEADY_BYTES), STEADY_BYTES), STEADY_BYTES);
+}
+
+CASE(sendfile_timeout_starts_afresh_with_progress)
+{
+    start_steady_reader();
+    CHECK_EQ(sendfile(channel.near, pattern_file(STEADY_BYTES), NULL, STEADY_BYTES), STEADY_BYTES);
 }

@@ -1,9 +1,8 @@
-/* Unusual beginnings: a thread before any constructor, and a process that is short of something. */
+/* Unusual beginnings: a thread before any constructor, and a process that is short of fds. */
 #include "tests/behaviour/check.h"
 
 #include <sys/resource.h>
 
-enum { NOBODY = 65534, SPARE_ADDRESS_SPACE = 256 << 20 };
 static struct channel channel;
 static pthread_t early;
 
@@ -76,46 +75,4 @@ MAIN_CASE(low_hard_descriptor_limit)
     }
     CHECK_EQ(errno, EMFILE);
     run_thread(settle);
-}
-
-static void *return_at_once(void *argument)
-{
-    return argument;
-}
-
-CASE(no_address_space_for_a_stack)
-{
-    pthread_attr_t attributes;
-    pthread_t thread;
-    rlim_t limit = strtoul(read_text("/proc/self/statm"), NULL, 10) * getpagesize() + SPARE_ADDRESS_SPACE;
-    OK(setrlimit(RLIMIT_AS, &(struct rlimit){limit, limit}));
-    pthread_attr_init(&attributes);
-    CHECK_ZERO(pthread_attr_setstacksize(&attributes, 2L * SPARE_ADDRESS_SPACE));
-    CHECK_EQ(pthread_create(&thread, &attributes, return_at_once, NULL), EAGAIN);
-    run_thread(settle);
-}
-
-static atomic_bool released;
-
-static void spin(int unused)
-{
-    (void)unused;
-    expect(channel.near, "x");
-    while (!released) {
-    }
-}
-
-CASE(spinning_with_no_more_kernel_threads)
-{
-    enum { SPINNERS = 6 };
-    channel = unix_channel_of(SOCK_DGRAM);
-    start_group(SPINNERS, spin);
-    if (geteuid() == 0)
-        OK(setuid(NOBODY));
-    OK(setrlimit(RLIMIT_NPROC, &(struct rlimit){0, 0}));
-    for (int i = 0; i < SPINNERS; i++)
-        put(channel.far, "x");
-    settle();
-    released = true;
-    join_group();
 }

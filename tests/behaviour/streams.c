@@ -2,6 +2,7 @@
 #include "tests/behaviour/check.h"
 
 #include <limits.h>
+#include <sched.h>
 #include <sys/eventfd.h>
 #include <sys/mman.h>
 #include <sys/sendfile.h>
@@ -381,4 +382,51 @@ CASE(terminal_hangup_wakes_the_master)
     settle();
     OK(close(channel.near));
     join(reader);
+}
+
+static void send_files_forever(void)
+{
+    for (int file = pattern_file(BIG);;)
+        OK(sendfile(channel.near, file, &(off_t){0}, BIG));
+}
+
+static void drain_and_answer(void)
+{
+    static char sink[BIG / 8];
+    for (;;) {
+        OK(read(channel.far, sink, sizeof sink));
+        send(channel.far, "x", 1, MSG_DONTWAIT);
+    }
+}
+
+CASE(splice_blocks_beside_sendfile)
+{
+    struct channel through = pipe_channel();
+    channel = tcp_channel();
+    start(send_files_forever);
+    start(drain_and_answer);
+    for (int i = 0; i < 200; i++) {
+        CHECK_EQ(splice(channel.near, NULL, through.far, NULL, 1, 0), 1);
+        expect(through.near, "x");
+    }
+}
+
+static void write_big_to_far(void)
+{
+    CHECK_EQ(write(channel.far, pattern(BIG), BIG), BIG);
+}
+
+CASE_WITH(fifo_write_stays_whole_when_pinned_midway, MAY_BIND)
+{
+    cpu_set_t one;
+    CPU_ZERO(&one);
+    CPU_SET(sched_getcpu(), &one);
+    channel = fifo_channel();
+    pthread_t writer = start(write_big_to_far);
+    poll_one(channel.near, POLLIN, -1);
+    settle();
+    CHECK_ZERO(pthread_setaffinity_np(writer, sizeof one, &one));
+    settle();
+    expect_pattern(channel.near, BIG);
+    join(writer);
 }
