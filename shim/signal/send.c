@@ -198,3 +198,11 @@ long on_rt_sigtimedwait(struct call *call)
         return error;
     return call->arg[1] && !user_write(call->arg[1], &info) ? -EFAULT : info.si_signo;
 }
+
+/* Natively, a signal that was sent before a message has been handled when that is received. */
+long on_message(struct call *call)
+{
+    long result = call_slow(call);
+    router_catch_up();
+    return result;
+}

@@ -5,6 +5,7 @@
 #include "shim/deadline.h"
 #include "shim/libc.h"
 #include "shim/seed.h"
+#include "shim/signal/signal.h"
 #include "shim/thread/pi.h"
 #include "shim/user.h"
 
@@ -84,13 +85,15 @@ static long wake_after_operation(uint32_t *word, int most, uint32_t *second, int
            (holds[comparison] ? futex_wake(second, most_second, FUTEX_ANY_BITS) : 0);
 }
 
+/* Natively, a signal that another process sent before it touched the word has been handled by the return. */
 static NOINLINE long in_kernel(struct call *call, int command)
 {
     bool waits = command == FUTEX_WAIT || command == FUTEX_WAIT_BITSET;
     uint32_t value;
-    if (waits && user_load32(&value, (void *)call->arg[0]) && value == (uint32_t)call->arg[2])
-        return call_slow(call);
-    return call_kernel(call);
+    bool will_block = waits && user_load32(&value, (void *)call->arg[0]) && value == (uint32_t)call->arg[2];
+    long result = will_block ? call_slow(call) : call_kernel(call);
+    router_catch_up();
+    return result;
 }
 
 static NOINLINE long rare_operation(struct call *call, int command)

@@ -1,6 +1,7 @@
 /* Which thread gets a signal, and when: masks, pending sets, queues and the calls that wait for signals. */
 #include "tests/behaviour/check.h"
 
+#include <linux/futex.h>
 #include <sys/epoll.h>
 #include <sys/resource.h>
 #include <sys/signalfd.h>
@@ -485,4 +486,38 @@ MAIN_CASE(stream_of_queued_signals_keeps_its_order)
 {
     block_signal(SIGRTMIN);
     run_thread(take_stream_in_order);
+}
+
+enum { EXCHANGES = 200 };
+static sem_t *turns;
+
+static void signal_then_post(void)
+{
+    for (int i = 0; i < EXCHANGES; i++) {
+        OK(sem_wait(&turns[0]));
+        OK(kill(getppid(), SIGUSR1));
+        OK(sem_post(&turns[1]));
+    }
+}
+
+static void expect_signal_before_post(void)
+{
+    unblock_signal(SIGUSR1);
+    pid_t child = start_child(signal_then_post);
+    for (int i = 1; i <= EXCHANGES; i++) {
+        OK(sem_post(&turns[0]));
+        WAIT_UNTIL(sem_wait(&turns[1]) == 0);
+        syscall(SYS_futex, &turns[2], FUTEX_WAKE, 1);
+        CHECK_EQ(signals_counted(), i);
+    }
+    expect_exit(child, 0);
+}
+
+MAIN_CASE(signal_comes_before_a_shared_futex_returns)
+{
+    turns = shared_memory(3 * sizeof *turns);
+    OK(sem_init(&turns[0], true, 0) | sem_init(&turns[1], true, 0));
+    on_signal(SIGUSR1, count_signal, SA_RESTART);
+    block_signal(SIGUSR1);
+    run_thread(expect_signal_before_post);
 }
