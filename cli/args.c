@@ -1,5 +1,8 @@
 #include "cli/args.h"
 
+#include <errno.h>
+#include <unistd.h>
+
 #include "cli/term.h"
 
 long long args_number(const struct argp_state *state, const char *what, const char *text, long long least,
@@ -62,4 +65,27 @@ char **args_rest(struct argp_state *state)
     char **rest = state->argv + state->next - 1;
     state->next = state->argc;
     return rest;
+}
+
+static int obstacle_to_writing(const char *path)
+{
+    if (g_file_test(path, G_FILE_TEST_IS_DIR))
+        return EISDIR;
+    if (access(path, W_OK) == 0)
+        return 0;
+    g_autofree char *folder = g_path_get_dirname(path);
+    return *path && errno == ENOENT && access(folder, W_OK | X_OK) == 0 ? 0 : errno;
+}
+
+void args_output_file(const struct argp_state *state, const char *what, const char *path)
+{
+    static GData *writers;
+    int error = strcmp(path, "-") == 0 ? 0 : obstacle_to_writing(path);
+    if (error)
+        usage_error(state, "%s cannot write '%s': %s", what, path, g_strerror(error));
+    g_autofree char *place = g_canonicalize_filename(path, NULL);
+    const char *earlier = g_datalist_get_data(&writers, place);
+    if (earlier && strcmp(earlier, what) != 0)
+        usage_error(state, "%s and %s cannot both write '%s'", earlier, what, path);
+    g_datalist_set_data_full(&writers, place, g_strdup(what), g_free);
 }

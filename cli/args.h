@@ -20,5 +20,8 @@ char *args_shell_command(const struct argp_state *state, const char *what, const
 /* A Perl-style regular expression that matches bytes, with ^ and $ at every line. */
 GRegex *args_regex(const struct argp_state *state, const char *what, const char *text);
 
+/* Checks a file that can be written, or "-", and that no other option has named. */
+void args_output_file(const struct argp_state *state, const char *what, const char *path);
+
 /* For ARGP_KEY_ARG under ARGP_IN_ORDER: takes this argument and all that follow, options or not. */
 char **args_rest(struct argp_state *state);

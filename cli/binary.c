@@ -11,6 +11,8 @@
 #include <sys/xattr.h>
 #include <unistd.h>
 
+#include "shim/state.h"
+
 #define GLIBC_LOADER "ld-linux-x86-64.so.2"
 
 enum { MAX_SCRIPT_DEPTH = 4 }; /* the kernel's own limit */
@@ -43,6 +45,42 @@ char *binary_executed_file(const char *path)
         file = interpreter;
     }
     return file;
+}
+
+char *binary_missing_interpreter(const char *command)
+{
+    g_autofree char *path = g_find_program_in_path(command);
+    g_autofree char *file = path ? binary_executed_file(path) : NULL;
+    if (!file || g_file_test(file, G_FILE_TEST_EXISTS))
+        return NULL;
+    return g_strdup_printf("its interpreter %s is missing%s", file,
+                           g_str_has_suffix(file, "\r") ? " (the script has Windows line ends)" : "");
+}
+
+bool binary_has_symbol(Elf *elf, const char *name)
+{
+    GElf_Shdr header;
+    GElf_Sym symbol;
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section)) && gelf_getshdr(section, &header);) {
+        Elf_Data *data = header.sh_type == SHT_DYNSYM ? elf_getdata(section, NULL) : NULL;
+        for (int i = 0; data && gelf_getsym(data, i, &symbol); i++)
+            if (g_strcmp0(elf_strptr(elf, header.sh_link, symbol.st_name), name) == 0)
+                return true;
+    }
+    return false;
+}
+
+bool binary_is_library(const char *path)
+{
+    int fd = open_regular(path);
+    if (fd < 0)
+        return false;
+    elf_version(EV_CURRENT);
+    Elf *elf = elf_begin(fd, ELF_C_READ, NULL);
+    bool is_library = binary_has_symbol(elf, STATE_SYMBOL);
+    elf_end(elf);
+    close(fd);
+    return is_library;
 }
 
 static Elf_Data *segment_data(Elf *elf, GElf_Word kind, Elf_Type contents)

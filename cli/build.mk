@@ -18,7 +18,8 @@ cli_libcli_a_SOURCES = \
 	cli/commands.h \
 	cli/preload.c cli/preload.h \
 	cli/run.c \
-	cli/term.c cli/term.h
+	cli/term.c cli/term.h \
+	runtime/text.c shim/start/settings.c
 
 cli_libcli_a_SOURCES += \
 	cli/harness/daemon.c cli/harness/daemon.h \

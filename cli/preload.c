@@ -4,7 +4,9 @@
 #include <unistd.h>
 
 #include "cli/args.h"
+#include "cli/binary.h"
 #include "cli/term.h"
+#include "shim/start/settings.h"
 
 #define LIBRARY_NAME "libgreenshim.so"
 #define PRELOAD_SEPARATORS ": "
@@ -45,12 +47,12 @@ static char **append_to_list(char **environment, const char *name, const char *i
 char **preload_remove(char **environment)
 {
     const char *list = g_environ_getenv(environment, "LD_PRELOAD");
-    if (!list || !strstr(list, LIBRARY_NAME))
+    if (!list)
         return environment;
     g_auto(GStrv) items = g_strsplit_set(list, PRELOAD_SEPARATORS, -1);
     environment = g_environ_unsetenv(environment, "LD_PRELOAD");
     for (char **item = items; *item; item++)
-        if (**item && strcmp(basename(*item), LIBRARY_NAME) != 0)
+        if (**item && strcmp(basename(*item), LIBRARY_NAME) != 0 && !binary_is_library(*item))
             environment = append_to_list(environment, "LD_PRELOAD", *item);
     return environment;
 }
@@ -102,6 +104,7 @@ static char *path_value(const struct argp_state *state, const char *flag, const 
 {
     if (!*text)
         usage_error(state, "%s needs the name of a file", flag);
+    args_output_file(state, flag, text);
     if (strcmp(text, "-") == 0 || g_path_is_absolute(text))
         return g_strdup(text);
     g_autofree char *folder = g_get_current_dir();
@@ -132,5 +135,15 @@ static error_t parse_option(int key, char *arg, struct argp_state *state)
     }
 }
 
+/* A setting that the library refuses would make both sides of a comparison native. */
+static error_t parse_tuning_option(int key, char *arg, struct argp_state *state)
+{
+    char why[256];
+    struct text complaint = TEXT_IN(why);
+    if (key == ARGP_KEY_END && !settings_read(&settings, *(char ***)state->input, &complaint))
+        usage_error(state, "%s", why);
+    return parse_option(key, arg, state);
+}
+
 const struct argp preload_argp = {.options = all_options, .parser = parse_option};
-const struct argp preload_tuning_argp = {.options = tuning_options, .parser = parse_option};
+const struct argp preload_tuning_argp = {.options = tuning_options, .parser = parse_tuning_option};

@@ -76,7 +76,11 @@ static int run_main(int argc, char **argv)
         invocation.environment = preload_add(invocation.environment, library);
     execvpe(name, invocation.command, invocation.environment);
     int error = errno;
-    complain("%s: %s", name, error == ENOENT && !strchr(name, '/') ? "command not found" : strerror(error));
+    g_autofree char *cause = binary_missing_interpreter(name);
+    complain("%s: %s", name,
+             cause
+                 ?: error == ENOENT && !strchr(name, '/') ? "command not found"
+                                                          : strerror(error));
     return error == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_EXECUTE;
 }
 

@@ -81,27 +81,36 @@ static long *relative_limit_of(struct call *call)
     return is_futex_wait || call->nr == SYS_semtimedop ? &call->arg[3] : NULL;
 }
 
-/* Kicks may keep coming, so a time limit does not start afresh each time. */
-static NOINLINE long repeat(struct call *call, long result)
+static inline long repeat_while_cut_short(struct call *call, struct timespec *left, uint64_t deadline)
 {
-    long *limit = relative_limit_of(call), given = limit ? *limit : 0;
-    uint64_t length,
-        deadline = given && !user_read_time(&length, given) ? time_add(clock_now(), length) : NEVER;
-    while (was_cut_short(call, result) && !signal_interrupts(call->self)) {
-        struct timespec left = time_to_timespec(time_until(deadline, clock_now()));
-        if (given && deadline != NEVER)
-            *limit = (long)&left;
-        result = call_once(call);
-        if (given)
-            *limit = given;
+    for (;;) {
+        long result = call_once(call);
+        if (likely(!was_cut_short(call, result)) || signal_interrupts(call->self))
+            return result;
+        if (left)
+            *left = time_to_timespec(time_until(deadline, clock_now()));
     }
+}
+
+/* The limit must not start afresh after each kick. */
+static NOINLINE long call_with_limit(struct call *call, long *limit)
+{
+    long given = *limit;
+    uint64_t length;
+    if (user_read_time(&length, given))
+        return repeat_while_cut_short(call, NULL, NEVER);
+    struct timespec left = time_to_timespec(length);
+    *limit = (long)&left;
+    long result = repeat_while_cut_short(call, &left, time_add(clock_now(), length));
+    *limit = given;
     return result;
 }
 
 static inline long call_until_done(struct call *call)
 {
-    long result = call_once(call);
-    return unlikely(was_cut_short(call, result)) ? repeat(call, result) : result;
+    long *limit = relative_limit_of(call);
+    return unlikely(limit && *limit) ? call_with_limit(call, limit)
+                                     : repeat_while_cut_short(call, NULL, NEVER);
 }
 
 static void hand_off(const struct call *call)

@@ -4,6 +4,7 @@
 
 #include "runtime/counters.h"
 
+#define STATE_SYMBOL "greenshim_state"
 #define STATE_MAGIC "greenshim"
 enum { STATE_LAYOUT = 1, CALL_NUMBERS = 512 };
 

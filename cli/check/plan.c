@@ -71,6 +71,8 @@ static void complete(const struct argp_state *state, struct check_plan *plan)
     plan->first_seed = replayed ? replayed : 1;
     if (replayed && plan->seeds == 0)
         plan->seeds = 1;
+    if (plan->first_seed + plan->seeds - 1 > G_MAXUINT32)
+        usage_error(state, "--seeds would go past the last seed, %u", G_MAXUINT32);
 }
 
 static error_t parse_option(int key, char *arg, struct argp_state *state)

@@ -140,7 +140,7 @@ static int conclude(json_t *report, const char *verdict, const char *summary, in
     return status;
 }
 
-static int weigh(json_t *report, json_t *notes, const struct tally *tally)
+static int weigh(json_t *report, json_t *notes, const struct tally *tally, bool passes_natively)
 {
     if (is_program_bug(tally)) {
         if (tally->failed[TRIAL_GREEN] > 0)
@@ -159,6 +159,9 @@ static int weigh(json_t *report, json_t *notes, const struct tally *tally)
                         "A difference caused by greenshim: a green run does what no native run did.",
                         EXIT_DIFFERENT);
     }
+    if (!passes_natively)
+        return conclude(report, "same", "The same, but it fails natively too, so this may show little.",
+                        EXIT_SAME);
     return conclude(report, "same",
                     tally->went_green > 0 ? "The same, natively and green."
                                           : "The same, but it never ran green, so this shows little.",
@@ -183,5 +186,5 @@ int verdict_reach(json_t *report, const struct check_plan *plan, const GPtrArray
     if (tally.went_green > 0 && tally.seeds_went_green < tally.runs[TRIAL_SEEDED])
         report_note(notes, "Only %d of the seeded runs went green; the others tested no schedule.",
                     tally.seeds_went_green);
-    return weigh(report, notes, &tally);
+    return weigh(report, notes, &tally, trial_passed(natives->pdata[0]));
 }

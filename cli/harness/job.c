@@ -8,6 +8,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "cli/binary.h"
 #include "cli/harness/keeper.h"
 #include "cli/harness/progress.h"
 #include "cli/harness/tree.h"
@@ -63,7 +64,8 @@ bool job_start(struct job *job, const struct job_spec *spec, struct failure *fai
     if (!*job->news.start_error)
         return true;
     job_end(job);
-    return fail(failure, NULL, "cannot run %s: %s", spec->argv[0], job->news.start_error);
+    g_autofree char *cause = binary_missing_interpreter(spec->argv[0]);
+    return fail(failure, NULL, "cannot run %s: %s", spec->argv[0], cause ?: job->news.start_error);
 }
 
 void job_poll(struct job *job, double seconds)

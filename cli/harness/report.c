@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "cli/args.h"
 #include "cli/term.h"
 
 enum { WRAP_COLUMN = 100 };
@@ -14,23 +15,11 @@ static bool is_stdout(const struct report_file *file)
     return g_strcmp0(file->path, "-") == 0;
 }
 
-static int obstacle_to_writing(const char *path)
-{
-    if (g_file_test(path, G_FILE_TEST_IS_DIR))
-        return EISDIR;
-    if (access(path, W_OK) == 0)
-        return 0;
-    g_autofree char *folder = g_path_get_dirname(path);
-    return *path && errno == ENOENT && access(folder, W_OK | X_OK) == 0 ? 0 : errno;
-}
-
 void report_file_choose(struct report_file *file, const struct argp_state *state, const char *what,
                         const char *path)
 {
     file->path = path;
-    int error = is_stdout(file) ? 0 : obstacle_to_writing(path);
-    if (error)
-        usage_error(state, "%s cannot write '%s': %s", what, path, g_strerror(error));
+    args_output_file(state, what, path);
 }
 
 bool report_file_is_rewritable(const struct report_file *file)

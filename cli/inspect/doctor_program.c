@@ -10,17 +10,6 @@
 #include "cli/inspect/words.h"
 #include "cli/term.h"
 
-static bool has_sanitizer_symbol(Elf *elf, Elf_Scn *section, const GElf_Shdr *header)
-{
-    static const char *const marks[] = {"__asan_init", "__tsan_init", "__msan_init", "__lsan_init", NULL};
-    Elf_Data *data = elf_getdata(section, NULL);
-    GElf_Sym symbol;
-    for (int i = 0; data && gelf_getsym(data, i, &symbol); i++)
-        if (g_strv_contains(marks, elf_strptr(elf, header->sh_link, symbol.st_name) ?: ""))
-            return true;
-    return false;
-}
-
 /* Why the library would stay native in this program, as the end of a sentence; or NULL. */
 static const char *reason_in(Elf *elf)
 {
@@ -31,9 +20,11 @@ static const char *reason_in(Elf *elf)
         const char *name = elf_strptr(elf, names, header.sh_name) ?: "";
         if (g_str_has_prefix(name, ".go.") || g_str_has_prefix(name, ".note.go."))
             return "is a Go program";
-        if (header.sh_type == SHT_DYNSYM && has_sanitizer_symbol(elf, section, &header))
-            return "is built with a sanitizer";
     }
+    static const char *const marks[] = {"__asan_init", "__tsan_init", "__msan_init", "__lsan_init"};
+    for (size_t i = 0; i < G_N_ELEMENTS(marks); i++)
+        if (binary_has_symbol(elf, marks[i]))
+            return "is built with a sanitizer";
     return NULL;
 }
 

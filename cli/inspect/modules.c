@@ -2,6 +2,9 @@
 
 #include <fcntl.h>
 
+#include "cli/binary.h"
+#include "shim/state.h"
+
 /* Paths are those of the process's own mount namespace. */
 static int find_process_elf(Dwfl_Module *module, void **owner, const char *name, Dwarf_Addr base, char **path,
                             Elf **elf)
@@ -109,6 +112,13 @@ const char *module_path(Dwfl_Module *module)
 const char *module_name(Dwfl_Module *module)
 {
     return basename(module_path(module));
+}
+
+bool module_is_library(Dwfl_Module *module)
+{
+    GElf_Addr bias;
+    return strstr(module_name(module), "libgreenshim") ||
+           binary_has_symbol(dwfl_module_getelf(module, &bias), STATE_SYMBOL);
 }
 
 uintptr_t module_start(Dwfl_Module *module)

@@ -24,6 +24,9 @@ const char *module_path(Dwfl_Module *module);
 const char *module_name(Dwfl_Module *module);
 uintptr_t module_start(Dwfl_Module *module);
 
+/* Whether it is greenshim's library, by its name or its contents. */
+bool module_is_library(Dwfl_Module *module);
+
 /* Where it defines a symbol, or 0. */
 uintptr_t module_symbol(Dwfl_Module *module, const char *name);
 

@@ -32,7 +32,8 @@ static void print_task(const struct snapshot *snapshot, const struct entry *entr
     const char *bound = bound_reason_of(&entry->task->thread.task), *caveat = entry->backtrace.caveat;
     g_autofree char *binding = bound ? g_strdup_printf(" [bound: %s]", bound) : g_strdup("");
     g_autofree char *doubt = caveat ? g_strdup_printf(" [backtrace: %s]", caveat) : g_strdup("");
-    print_line(STYLE_PLAIN, "  %9d  %-15s  %-7s %6s  %s%s%s", task_tid(entry->task), entry->task->name,
+    g_autofree char *name = term_text(entry->task->name);
+    print_line(STYLE_PLAIN, "  %9d  %-15s  %-7s %6s  %s%s%s", task_tid(entry->task), name,
                task_state_name(task_state(entry->task)),
                duration_text(snapshot_task_age(snapshot, entry->task)).text, wait, binding, doubt);
 }

@@ -47,9 +47,9 @@ static void find_library(struct target *target)
 {
     for (unsigned i = 0; i < target->modules.all->len && !target->state_address; i++) {
         Dwfl_Module *module = target->modules.all->pdata[i];
-        if (strstr(module_name(module), "libgreenshim")) {
+        if (module_is_library(module)) {
             target->library = module;
-            target->state_address = module_symbol(module, "greenshim_state");
+            target->state_address = module_symbol(module, STATE_SYMBOL);
         }
     }
 }

@@ -8,7 +8,7 @@
 enum fd_kind {
     KIND_UNKNOWN,
     KIND_OTHER,     /* devices and rare sockets: reading and writing are left to the kernel */
-    KIND_FILE,      /* likewise */
+    KIND_FILE,      /* likewise; or an epoll set that holds a file */
     KIND_ANONYMOUS, /* likewise; it may be an epoll set */
     KIND_NAME,      /* a task's `comm` file */
     KIND_EVENTS,    /* eventfd, timerfd, signalfd and inotify */
@@ -28,6 +28,7 @@ struct fd_facts {
     bool is_nonblocking; /* when last seen */
     bool has_read;       /* so a plain read can no longer fail at once */
     bool was_shut_down;  /* since its last connect began; set under `mode_lock` */
+    bool is_member;      /* of one of the program's epoll sets */
     uint8_t known_timeouts;
     int tid;              /* of a KIND_NAME */
     uint64_t timeouts[2]; /* for receiving and for sending */

@@ -60,14 +60,29 @@ static void stop_watching_sets(void)
     descriptors_disarm(KIND_ANONYMOUS);
 }
 
-static void note_member(long fd)
+/* A set that holds a file counts as one. If it can be reached by another fd, no set is safe to watch. */
+static void note_file_in(struct descriptor *set)
 {
-    struct descriptor *descriptor = carrier_self()->restricted ? NULL : descriptor_acquire(fd);
-    if (!descriptor)
+    if (set->facts.kind == KIND_FILE)
         return;
-    if (descriptor->facts.kind == KIND_FILE)
+    if (set->facts.is_member || !descriptor_is_sole(set))
         stop_watching_sets();
-    descriptor_release(descriptor);
+    store_ordered(&set->facts.kind, KIND_FILE);
+    descriptors_disarm(KIND_FILE);
+}
+
+static void note_member(long set_fd, long fd)
+{
+    struct descriptor *member = carrier_self()->restricted ? NULL : descriptor_acquire(fd);
+    if (!member)
+        return;
+    member->facts.is_member = true;
+    struct descriptor *set = member->facts.kind == KIND_FILE ? descriptor_acquire(set_fd) : NULL;
+    if (set) {
+        note_file_in(set);
+        descriptor_release(set);
+    }
+    descriptor_release(member);
 }
 
 /* The kernel limits how deep sets nest, and the reactor counts as a level. */
@@ -77,7 +92,7 @@ long on_epoll_ctl(struct call *call)
     if ((int)call->arg[1] != EPOLL_CTL_ADD || call->self->has_own_fds)
         return result;
     if (!result)
-        note_member(call->arg[2]);
+        note_member(call->arg[0], call->arg[2]);
     if (likely(result != -ELOOP && result != -EINVAL))
         return result;
     stop_watching_sets();

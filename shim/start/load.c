@@ -39,8 +39,15 @@ __attribute__((constructor)) static void load(int count, char **arguments, char 
     int error = errno;
     state.pid = (int)sys(getpid);
     report_init(count ? arguments[0] : "");
-    const char *obstacle = read_settings(environment);
     libc_resolve();
+    const void *first = dlsym(RTLD_DEFAULT, STATE_SYMBOL);
+    if (first && first != &state) { /* another copy was loaded first, and does the work */
+        libc.has_plain_locks = true;
+        shim_stay_native("another copy of the library is loaded");
+        errno = error;
+        return;
+    }
+    const char *obstacle = read_settings(environment);
     libc.has_plain_locks = !settings.seed;
     obstacle = obstacle ? obstacle : obstacle_at_load();
     obstacle = obstacle ? obstacle : hook();

@@ -330,6 +330,16 @@ MAIN_CASE(epoll_sees_change_in_proc)
     expect_changes();
 }
 
+MAIN_CASE(nested_epoll_sees_change_in_proc)
+{
+    int fd = open_changing_file();
+    start(rename_host_forever);
+    int inner = OK(epoll_create1(0));
+    set = epoll_of(inner, EPOLLIN);
+    OK(epoll_ctl(inner, EPOLL_CTL_ADD, fd, &(struct epoll_event){.events = EPOLLPRI}));
+    expect_changes();
+}
+
 MAIN_CASE(epoll_from_before_threads_sees_change_in_proc)
 {
     set = epoll_of(open_changing_file(), EPOLLPRI);

@@ -52,6 +52,10 @@ doctor_judges_processes() {
     printed "process $pid (subject) is green: 8 tasks"
     printed '1 affinity or priority'
     kill "$pid"
+    cp "$build_dir/libgreenshim.so" renamed.so
+    stage deadlock "LD_PRELOAD=$PWD/renamed.so"
+    expect 0 greenshim doctor "$pid"
+    kill "$pid"
     stage deadlock GREENSHIM_SEED=1
     expect 0 greenshim doctor "$pid"
     printed 'GREENSHIM_SEED is set'
