@@ -183,11 +183,25 @@ CASE(exit_ends_every_thread)
 
 static void use_little_stack(void)
 {
-    volatile char used[4096] = {0};
     sleep_ms(1);
     CHECK_ZERO(poll_one(channel.near, POLLIN, 1));
     CHECK_ZERO(raise(SIGUSR1));
     run_thread(do_nothing);
+}
+
+/* Leaves room for a signal's frame and 3 KiB, whatever TLS has taken. */
+static void use_the_last_of_the_stack(void)
+{
+    pthread_attr_t attributes;
+    void *base;
+    size_t size;
+    CHECK_ZERO(pthread_getattr_np(pthread_self(), &attributes));
+    CHECK_ZERO(pthread_attr_getstack(&attributes, &base, &size));
+    long spare = (char *)&attributes - (char *)base - sysconf(_SC_MINSIGSTKSZ) - 3L * 1024;
+    require(spare > 0, "a smaller signal frame");
+    volatile char used[spare];
+    used[0] = 0;
+    use_little_stack();
     CHECK_ZERO(used[0]);
 }
 
@@ -199,7 +213,7 @@ CASE(tiny_stack)
     use_little_stack(); /* Binds its symbols, which takes a large frame. */
     pthread_attr_init(&attributes);
     CHECK_ZERO(pthread_attr_setstacksize(&attributes, TINY_STACK));
-    join(start_with(&attributes, use_little_stack));
+    join(start_with(&attributes, use_the_last_of_the_stack));
 }
 
 static void expect_to_be_on_reported_stack(void)
