@@ -55,11 +55,17 @@ void task_attend(struct task *task);
 /* Lets every ready task run first. Returns false if there was none. */
 bool task_yield(void);
 
-/* Call for each operation that could have waited and did not. */
+/* Call for each operation that could have waited. Each page that it moved counts as another, so that what a
+ * task has sent is still in the cache when its receiver runs. */
+static inline void task_spend_budget_on(uint32_t bytes)
+{
+    if (unlikely((carrier_self()->budget -= 1 + (int)(bytes / PAGE_BYTES)) < 0))
+        task_yield();
+}
+
 static inline void task_spend_budget(void)
 {
-    if (unlikely(--carrier_self()->budget < 0))
-        task_yield();
+    task_spend_budget_on(0);
 }
 
 /* Call where a task takes on new work. It yields if it has held up a long queue for its share of time. */

@@ -199,7 +199,7 @@ static void use_the_last_of_the_stack(void)
     CHECK_ZERO(pthread_attr_getstack(&attributes, &base, &size));
     long spare = (char *)&attributes - (char *)base - sysconf(_SC_MINSIGSTKSZ) - 3L * 1024;
     require(spare > 0, "a smaller signal frame");
-    volatile char used[spare];
+    volatile char used[labs(spare)];
     used[0] = 0;
     use_little_stack();
     CHECK_ZERO(used[0]);
