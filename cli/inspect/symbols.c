@@ -76,24 +76,42 @@ static void move_to_call_site(struct place *place, Dwarf_Die *unit, Dwarf_Die *s
     place->line = known ? (int)line : 0;
 }
 
+/* Appends the scopes around an address, innermost first. libdw's own search fails, and leaks, where link-time
+ * optimization has put an inlined function's origin in another unit. */
+static void find_scopes(GArray *scopes, Dwarf_Die *parent, Dwarf_Addr address, int depth)
+{
+    enum { DEEPEST = 500 };
+    Dwarf_Die die;
+    for (int end = dwarf_child(parent, &die); !end && !scopes->len; end = dwarf_siblingof(&die, &die)) {
+        bool is_around = dwarf_haspc(&die, address) > 0;
+        int tag = dwarf_tag(&die);
+        if (depth < DEEPEST && (is_around || tag == DW_TAG_namespace || tag == DW_TAG_module ||
+                                tag == DW_TAG_structure_type || tag == DW_TAG_class_type))
+            find_scopes(scopes, &die, address, depth + 1);
+        if (is_around)
+            g_array_append_val(scopes, die);
+    }
+}
+
 /* Adds the functions that are inlined at this place, and moves it to where the outermost one is called. */
 static void add_inlined(GPtrArray *places, Dwfl_Module *module, struct place *place)
 {
     Dwarf_Addr bias;
     Dwarf_Die *unit = dwfl_module_addrdie(module, place->address, &bias);
-    g_autofree Dwarf_Die *lexical = NULL;
-    g_autofree Dwarf_Die *scopes = NULL;
-    if (!unit || dwarf_getscopes(unit, place->address - bias, &lexical) <= 0)
-        return;
-    int count = dwarf_getscopes_die(lexical, &scopes);
-    for (int i = 0; i < count && dwarf_tag(&scopes[i]) != DW_TAG_subprogram; i++) {
-        if (dwarf_tag(&scopes[i]) != DW_TAG_inlined_subroutine)
+    g_autoptr(GArray) scopes = g_array_new(false, false, sizeof(Dwarf_Die));
+    if (unit)
+        find_scopes(scopes, unit, place->address - bias, 0);
+    for (unsigned i = 0; i < scopes->len; i++) {
+        Dwarf_Die *scope = &g_array_index(scopes, Dwarf_Die, i);
+        if (dwarf_tag(scope) == DW_TAG_subprogram)
+            break;
+        if (dwarf_tag(scope) != DW_TAG_inlined_subroutine)
             continue;
         struct place *inlined = g_memdup2(place, sizeof *place);
-        inlined->function = inlined_name(&scopes[i]);
+        inlined->function = inlined_name(scope);
         inlined->is_inlined = true;
         g_ptr_array_add(places, inlined);
-        move_to_call_site(place, unit, &scopes[i]);
+        move_to_call_site(place, unit, scope);
     }
 }
 

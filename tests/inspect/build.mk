@@ -1,8 +1,9 @@
 check_PROGRAMS += tests/inspect/subject tests/inspect/scribble tests/inspect/deny tests/inspect/fuzz
 
-# The checks name its functions and lines, so it is not optimized, whatever CFLAGS says.
+# The checks name its functions and lines, so it is not optimized, whatever CFLAGS says. LTO spreads its
+# debug information over two units.
 tests_inspect_subject_SOURCES = tests/inspect/subject.c
-tests/inspect/subject.$(OBJEXT): override CFLAGS = -g -O0
+tests/inspect/subject.$(OBJEXT) tests/inspect/subject$(EXEEXT): override CFLAGS = -g -O0 -flto
 
 tests_inspect_scribble_SOURCES = tests/inspect/scribble.c
 tests_inspect_scribble_CPPFLAGS = $(CLI_CPPFLAGS)

@@ -185,10 +185,15 @@ static void handle_slowly(int number)
     idle();
 }
 
+__attribute__((always_inline)) static inline void raise_inlined(void)
+{
+    raise(SIGUSR1);
+}
+
 static void raise_signal(void)
 {
     signal(SIGUSR1, handle_slowly);
-    raise(SIGUSR1);
+    raise_inlined();
 }
 
 static void waits(void)

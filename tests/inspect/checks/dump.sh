@@ -40,7 +40,8 @@ dump_says_what_each_task_waits_for() {
     expect_in_dump 'task("sigwaiter").wait.signals == ["SIGUSR2"]'
     expect_in_dump 'task("locker") | .state == "blocked" and (.wait.text | test("^flock fd .*/lockfile"))'
     expect_in_dump 'task("batch").bound == "affinity or priority"'
-    expect_in_dump 'task("handler").stack | index(["handle_slowly", "<signal handler called>"]) and index("raise_signal")'
+    expect_in_dump 'task("handler").stack | index(["handle_slowly", "<signal handler called>"])'
+    expect_in_dump 'task("handler").stack | index(["raise_inlined", "raise_signal"])'
     expect_in_dump 'task("subject").stack | index("main")'
 }
 
