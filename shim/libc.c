@@ -1,6 +1,7 @@
 #include "shim/libc.h"
 
 #include "runtime/arch/x86_64/cpu.h"
+#include "shim/patch/object.h"
 
 #include <linux/rseq.h>
 #include <sys/mman.h>
@@ -36,6 +37,14 @@ bool libc_learn_threads(void)
     if (tid)
         libc.tid_offset = libc.join_word_offset = tid->offset;
     return tid;
+}
+
+void libc_consider_mutex(void)
+{
+    struct object own, lock, unlock;
+    libc.may_skip_mutex = libc.has_plain_locks && object_containing(libc.version, &own) &&
+                          object_containing(libc.pthread_mutex_lock, &lock) && lock.base == own.base &&
+                          object_containing(libc.pthread_mutex_unlock, &unlock) && unlock.base == own.base;
 }
 
 void libc_mark_no_rseq(void *area)
@@ -74,5 +83,5 @@ bool libc_give_up_rseq(void)
 
 bool libc_owns_thread(void)
 {
-    return *(const int *)(cpu_tls() + libc.tid_offset) == sys(gettid);
+    return cpu_tls_int(libc.tid_offset) == sys(gettid);
 }

@@ -8,7 +8,14 @@
 #include "shim/thread/bind.h"
 
 /* glibc's mutex kinds. */
-enum { KIND_CHECKS_OWNER = 1 | 2, KIND_ADAPTIVE = 3, KIND_ROBUST = 16, KIND_PI = 32, KIND_SHARED = 128 };
+enum {
+    KIND_CHECKS_OWNER = 1 | 2,
+    KIND_ADAPTIVE = 3,
+    KIND_ROBUST = 16,
+    KIND_PI = 32,
+    KIND_SHARED = 128,
+    KIND_NO_ELISION = 512
+};
 
 enum need { NEEDS_NOTHING, NEEDS_REAL_TID, NEEDS_OWN_KERNEL_THREAD };
 
@@ -90,23 +97,55 @@ static void end(void *swapped)
         return result;                                                                                       \
     }
 
-#define WRAP(name, type, parameters, arguments)                                                              \
+/* A second jump would add a fifth to the cost of an uncontended mutex, so these two do what glibc would. */
+static inline bool is_simple(const pthread_mutex_t *mutex)
+{
+    int kind = load_relaxed(&mutex->__data.__kind) & ~KIND_NO_ELISION;
+    return (!kind || kind == KIND_ADAPTIVE) && load_relaxed(&libc.may_skip_mutex);
+}
+
+static inline bool lock_at_once(pthread_mutex_t *mutex)
+{
+    int unlocked = 0;
+    if (!is_simple(mutex) || !compare_swap(&mutex->__data.__lock, &unlocked, 1))
+        return false;
+    mutex->__data.__owner = cpu_tls_int(libc.tid_offset);
+    mutex->__data.__nusers++;
+    return true;
+}
+
+static inline bool unlock_at_once(pthread_mutex_t *mutex)
+{
+    int without_waiters = 1;
+    if (!is_simple(mutex))
+        return false;
+    mutex->__data.__owner = 0;
+    mutex->__data.__nusers--;
+    if (likely(compare_swap(&mutex->__data.__lock, &without_waiters, 0)))
+        return true;
+    mutex->__data.__nusers++;
+    return false;
+}
+
+#define WRAP(name, type, parameters, arguments, is_done)                                                     \
     WRAP_CAREFUL(name, type, parameters, arguments)                                                          \
     EXPORTED int name parameters                                                                             \
     {                                                                                                        \
+        if (likely(is_done))                                                                                 \
+            return 0;                                                                                        \
         return likely(is_plain_##type(lock)) ? libc.name arguments : careful_##name arguments;               \
     }
 
-#define WRAP_PLAIN(name, type) WRAP(name, type, (pthread_##type##_t * lock), (lock))
+#define WRAP_PLAIN(name, type) WRAP(name, type, (pthread_##type##_t * lock), (lock), false)
 #define WRAP_TIMED(name, type)                                                                               \
-    WRAP(name, type, (pthread_##type##_t * lock, const struct timespec *until), (lock, until))
+    WRAP(name, type, (pthread_##type##_t * lock, const struct timespec *until), (lock, until), false)
 #define WRAP_CLOCKED(name, type)                                                                             \
     WRAP(name, type, (pthread_##type##_t * lock, clockid_t clock, const struct timespec *until),             \
-         (lock, clock, until))
+         (lock, clock, until), false)
 
-WRAP_PLAIN(pthread_mutex_lock, mutex)
+WRAP(pthread_mutex_lock, mutex, (pthread_mutex_t * lock), (lock), lock_at_once(lock))
+WRAP(pthread_mutex_unlock, mutex, (pthread_mutex_t * lock), (lock), unlock_at_once(lock))
 WRAP_PLAIN(pthread_mutex_trylock, mutex)
-WRAP_PLAIN(pthread_mutex_unlock, mutex)
 WRAP_TIMED(pthread_mutex_timedlock, mutex)
 WRAP_CLOCKED(pthread_mutex_clocklock, mutex)
 WRAP_PLAIN(pthread_rwlock_rdlock, rwlock)

@@ -55,6 +55,13 @@ static inline uintptr_t cpu_tls(void)
     return tls;
 }
 
+static inline int cpu_tls_int(uintptr_t offset)
+{
+    int value;
+    __asm__ volatile("movl %%fs:(%1), %0" : "=r"(value) : "r"(offset));
+    return value;
+}
+
 static inline void cpu_set_tls(uintptr_t tls, bool has_instruction)
 {
     if (likely(has_instruction))
