@@ -1,4 +1,4 @@
-/* What a worker does between tasks: its chores, stealing, and sleeping in the reactor. */
+/* What a worker does between tasks: its chores, stealing, and sleeping. */
 #include "runtime/monitor.h"
 #include "runtime/reactor.h"
 #include "runtime/sched.h"
@@ -27,6 +27,18 @@ bool worker_start_another(uint32_t limit)
     return carrier;
 }
 
+static void send_token(void)
+{
+    for (uint32_t i = 0; i < load_acquire(&runtime.workers_started); i++) {
+        uint32_t *standing_by = &runtime.workers[i].standing_by;
+        if (load_ordered(standing_by) && exchange(standing_by, false)) {
+            kernel_wake(standing_by);
+            return;
+        }
+    }
+    reactor_send_token();
+}
+
 /* At most one token is under way, and none while a worker is searching: a searcher that finds work passes
  * the call on, and one that finds none looks again after it has counted itself asleep. */
 NOINLINE void worker_rouse_one(void)
@@ -40,8 +52,16 @@ NOINLINE void worker_rouse_one(void)
         monitor_summon();
     } else if (!load_ordered(&idle->searchers) && !load_ordered(&idle->token_sent) &&
                !exchange(&idle->token_sent, true)) {
-        reactor_send_token();
+        send_token();
     }
+}
+
+NOINLINE void worker_call_listener(struct worker *worker)
+{
+    if (!worker->absorbed)
+        store_ordered(&worker->absorbed, true);
+    if (load_ordered(&idle->sleepers) && !load_ordered(&idle->listeners))
+        worker_rouse_one();
 }
 
 static void queue_batch(struct worker *worker, uint32_t count)
@@ -166,7 +186,9 @@ static void do_chores(struct worker *worker)
         even_out(worker);
         struct reactor_batch batch;
         batch.count = 0;
-        if (!load_relaxed(&idle->sleepers)) /* a sleeper would have taken any event already */
+        if (worker->lifo || ring_length(&worker->ring))
+            worker_call_listener(worker);
+        if (!load_relaxed(&idle->listeners)) /* one would have taken any event already */
             reactor_poll(&batch, GREATER(count_ready(worker), (uint32_t)LEAST_POLL), 0);
         dispatch(worker, &batch);
     }
@@ -182,18 +204,67 @@ static uint64_t timeout_for(uint64_t deadline)
     return timeout < 50 * MILLISECOND ? timeout : timeout - timeout / 1000;
 }
 
-static void sleep_in_reactor(struct worker *worker)
+static bool is_any_absorbed(void)
+{
+    for (uint32_t i = 0; i < load_acquire(&runtime.workers_started); i++)
+        if (load_ordered(&runtime.workers[i].absorbed))
+            return true;
+    return false;
+}
+
+/* Helping with short tasks pays only on a core that is free. Whoever else runs there may be their client. */
+static void give_way(uint64_t deadline)
+{
+    enum { KERNEL_SLICE = 5 * MILLISECOND };
+    if (inject_length(&runtime.inject) == 0 && !is_any_absorbed() && deadline > clock_now() + KERNEL_SLICE)
+        sys(sched_yield);
+}
+
+/* The awake may meet a task that runs long without warning, so one of those that stand by wakes early. */
+static void await_token(struct worker *worker, uint64_t deadline)
+{
+    bool is_sentry = !load_relaxed(&idle->has_sentry) && !exchange(&idle->has_sentry, true);
+    kernel_wait(&worker->standing_by, true,
+                is_sentry ? LESSER(deadline, worker->now + MILLISECOND) : deadline);
+    if (is_sentry)
+        store_relaxed(&idle->has_sentry, false);
+}
+
+/* While another worker is awake and polls often, events are left to it: waking for each would cost more than
+ * it saves. Returns false if this worker must listen after all. */
+static bool stand_by(struct worker *worker, struct reactor_batch *batch, uint64_t deadline)
+{
+    if (is_any_absorbed())
+        return false;
+    reactor_poll(batch, LEAST_POLL, 0);
+    if (batch->count)
+        return true;
+    store_ordered(&worker->standing_by, true);
+    bool is_spare = !load_ordered(&idle->token_sent) && !is_any_absorbed();
+    if (is_spare)
+        await_token(worker, deadline);
+    if (exchange(&worker->standing_by, false))
+        return is_spare;
+    give_way(deadline);
+    store_ordered(&idle->token_sent, false);
+    return true;
+}
+
+static void sleep_until_needed(struct worker *worker)
 {
     struct reactor_batch batch;
     batch.count = 0;
     worker->slept_at = worker->now;
     store_relaxed(&worker->asleep, true);
-    fetch_add(&idle->sleepers, 1);
+    bool is_last = fetch_add(&idle->sleepers, 1) + 1 == load_ordered(&runtime.workers_started);
     bool may_sleep = !inject_length(&runtime.inject) && !load_ordered(&runtime.stopping) &&
                      (load_ordered(&idle->searchers) || !is_work_offered());
-    if (may_sleep)
-        reactor_poll(&batch, LEAST_POLL,
-                     timeout_for(GREATER(wheel_next(&worker->wheel), worker->gather_until)));
+    uint64_t deadline = GREATER(wheel_next(&worker->wheel), worker->gather_until);
+    if (may_sleep && (is_last || !stand_by(worker, &batch, deadline))) {
+        fetch_add(&idle->listeners, 1);
+        reactor_poll(&batch, LEAST_POLL, timeout_for(deadline));
+        fetch_sub(&idle->listeners, 1);
+    }
     store_relaxed(&worker->asleep, false);
     fetch_sub(&idle->sleepers, 1);
     worker->now = clock_now();
@@ -220,6 +291,8 @@ struct task *worker_find_task(struct worker *worker)
         return task;
     if (worker->sharing)
         store_relaxed(&worker->sharing, false);
+    if (worker->absorbed)
+        store_relaxed(&worker->absorbed, false);
     worker->now = clock_now();
     for (;;) {
         fire_timers(worker);
@@ -231,6 +304,6 @@ struct task *worker_find_task(struct worker *worker)
             monitor_resume();
         if (task || load_relaxed(&runtime.stopping))
             return task;
-        sleep_in_reactor(worker);
+        sleep_until_needed(worker);
     }
 }

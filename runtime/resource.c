@@ -38,6 +38,16 @@ static size_t release_first(struct list *list, struct task **batch)
     return 1;
 }
 
+/* Call with the lock held. An fd whose task is busy would wake a worker for nothing, again and again. The
+ * next wait asks for its events anew. */
+static void note_unheeded(struct resource *resource)
+{
+    enum { MUTE_AT = 3, MUTED = EPOLLERR };
+    if (++resource->unheeded == MUTE_AT && resource->armed && list_is_empty(&resource->watchers) &&
+        list_is_empty(&resource->readers) && list_is_empty(&resource->writers))
+        reactor_arm(resource, MUTED);
+}
+
 static NOINLINE void wake_waiters(struct resource *resource, uint32_t events, bool watchers_too)
 {
     for (size_t count = WAKE_BATCH; count == WAKE_BATCH;) {
@@ -55,6 +65,8 @@ static NOINLINE void wake_waiters(struct resource *resource, uint32_t events, bo
                 waiter->witnessed = events;
             batch[count++] = release(waiter);
         }
+        if (unlikely(!count) && !task_self())
+            note_unheeded(resource);
         lock_release(&resource->lock);
         for (size_t i = 0; i < count; i++)
             task_wake_later(batch[i]);
@@ -134,6 +146,7 @@ static long enlist(struct resource *resource, struct list *list, struct resource
     long error = wanted & ~resource->armed ? reactor_arm(resource, wanted | resource->armed) : 0;
     if (!error)
         list_append(list, &waiter->link);
+    resource->unheeded = 0;
     lock_release(&resource->lock);
     return error;
 }

@@ -35,6 +35,7 @@ struct resource {
     int fd;
     uint32_t armed; /* the events registered with epoll */
     uint16_t generation;
+    uint8_t unheeded; /* events since the last wait began that woke nobody */
     /* An event wakes every watcher, but only the first reader and the first writer, who pass it on. */
     struct list watchers, readers, writers;
 };

@@ -43,7 +43,9 @@ struct runtime {
 
     struct idle {
         uint32_t sleepers, searchers;
+        uint32_t listeners; /* the sleepers that are in the reactor; the rest stand by */
         bool token_sent, starting;
+        bool has_sentry; /* one of those that stand by will soon look in the reactor */
     } idle OWN_LINE;
     struct inject inject;
     struct pool pool;

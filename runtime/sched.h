@@ -68,7 +68,7 @@ static inline void task_spend_budget(void)
     task_spend_budget_on(0);
 }
 
-/* Call where a task takes on new work. It yields if it has held up a long queue for its share of time. */
+/* Call where a task takes on new work. It yields if it has had its turn. */
 void task_review_turn(void);
 
 /* Before a slow call: the task keeps its carrier, and its worker moves to another. Returns whether it did. */

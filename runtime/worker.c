@@ -115,8 +115,11 @@ void worker_begin_run(struct worker *worker, struct task *task)
         record_wait(worker, task);
         worker->watched = (struct task *)worker; /* none, until the next sample is due */
     }
-    if (unlikely(++worker->untimed >= SAMPLE_EVERY || task->slice >= ALWAYS_TIMED))
+    if (unlikely(++worker->untimed >= SAMPLE_EVERY || task->slice >= ALWAYS_TIMED)) {
         begin_timing(worker);
+        if (task->slice >= WORTH_SHARING)
+            worker_call_listener(worker);
+    }
     if (ring_length(&worker->ring) || worker->sharing)
         consider_sharing(worker, task->slice);
 }
@@ -190,16 +193,15 @@ struct task *worker_pop(struct worker *worker)
 
 bool worker_end_turn(struct worker *worker)
 {
-    enum { FEW_CALLS = 4, ROUND = MILLISECOND, SHORTEST_TURN = 100 * MICROSECOND };
-    uint32_t length = ring_length(&worker->ring);
-    if (!length || runtime.seeded)
+    enum { FEW_CALLS = 4, TURN = 100 * MICROSECOND };
+    if (runtime.seeded)
         return false;
     if (!worker->slice_start) {
         if (carrier_self()->budget <= TASK_BUDGET - FEW_CALLS)
             begin_timing(worker);
         return false;
     }
-    if (clock_now() - worker->slice_start < GREATER(ROUND / length, (uint32_t)SHORTEST_TURN))
+    if (clock_now() - worker->slice_start < TURN)
         return false;
     worker->poll_tick = worker->tick; /* or events would wait for a whole round of such tasks */
     return true;
@@ -210,6 +212,7 @@ bool worker_is_undisturbed(struct worker *worker)
     if (worker->lifo || ring_length(&worker->ring) || inject_length(&runtime.inject))
         return false;
     worker->now = clock_now();
+    worker->poll_tick = worker->tick; /* the round is over, even if thieves ran some of it */
     worker->chores_due |= worker->now >= wheel_next(&worker->wheel) || worker_should_poll(worker);
     return !worker->chores_due;
 }

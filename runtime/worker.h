@@ -30,6 +30,8 @@ struct worker {
     struct carrier *carrier; /* the monitor reads it */
 
     bool sharing OWN_LINE; /* its queue is worth stealing from; thieves read it */
+    bool absorbed;         /* it may not poll soon, so a sleeper must listen in its place */
+    uint32_t standing_by;  /* a futex word; whoever clears it hands this worker the token */
     struct ring ring;
     struct wheel wheel OWN_LINE;
     struct task *batch[RING_SLOTS / 2];
@@ -55,7 +57,7 @@ struct task *worker_pop(struct worker *worker);
 /* For a seeded schedule: any of the tasks that are ready. */
 struct task *worker_pop_at_random(struct worker *worker);
 
-/* Returns whether the running task must yield, having had its share of a round of the queue. */
+/* Returns whether the running task must yield, having had its turn. */
 bool worker_end_turn(struct worker *worker);
 
 /* Whether the running task, if it yielded, would only be picked again. */
@@ -74,6 +76,9 @@ struct task *worker_find_task(struct worker *worker);
 
 /* Any thread. Starts the next worker, if it is within `limit`. */
 bool worker_start_another(uint32_t limit);
+
+/* Marks it absorbed, until it runs out of tasks. */
+void worker_call_listener(struct worker *worker);
 
 /* Any thread. Gets a sleeping worker to look for tasks. */
 void worker_rouse_one(void);

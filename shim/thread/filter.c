@@ -28,6 +28,7 @@ const struct needed_call needed_calls[] = {
     NEEDED(rt_sigtimedwait), NEEDED(rt_tgsigqueueinfo), NEEDED(sched_getaffinity), NEEDED(sendto),
     NEEDED(set_robust_list), NEEDED(sigaltstack), NEEDED(signalfd4), NEEDED(tgkill), NEEDED(write),
     NEEDED(poll), NEEDED(recvmsg), NEEDED(sendmsg), NEEDED(readv), NEEDED(writev),
+    OPTIONAL(sched_yield),
     OPTIONAL(epoll_pwait2), OPTIONAL(faccessat2), OPTIONAL(get_robust_list), OPTIONAL(ioprio_get),
     OPTIONAL(membarrier), OPTIONAL(memfd_create), OPTIONAL(mremap), OPTIONAL(openat), OPTIONAL(rseq),
     OPTIONAL(sched_getattr), OPTIONAL(readlink), OPTIONAL(getpgrp), OPTIONAL(vmsplice), OPTIONAL(fstatfs),

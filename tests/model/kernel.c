@@ -22,7 +22,7 @@ static struct {
 } threads[MODEL_THREADS];
 
 static struct {
-    bool registered;
+    bool registered, is_heard;
     uint64_t data;
     long bytes;
 } files[FDS];
@@ -103,7 +103,7 @@ static long futex(const uint32_t *word, int operation, uint32_t value, const str
 static long write_bytes(int fd, long count)
 {
     files[fd].bytes += count;
-    edges |= files[fd].registered << fd;
+    edges |= files[fd].is_heard << fd;
     return count;
 }
 
@@ -123,8 +123,9 @@ static long control_epoll(int operation, int fd, const struct epoll_event *event
     if (files[fd].registered == (operation == EPOLL_CTL_ADD))
         return files[fd].registered ? -EEXIST : -ENOENT;
     files[fd].registered = operation != EPOLL_CTL_DEL;
+    files[fd].is_heard = files[fd].registered && event->events & EPOLLIN;
     files[fd].data = event->data.u64;
-    edges = (edges & ~(1U << fd)) | (files[fd].registered && files[fd].bytes) << fd;
+    edges = (edges & ~(1U << fd)) | (files[fd].is_heard && files[fd].bytes) << fd;
     return 0;
 }
 

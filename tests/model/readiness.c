@@ -80,6 +80,35 @@ SCENARIO(readers_pass_an_event_on, 2)
     join_all();
 }
 
+SCENARIO(muting_races_with_a_reader, 3)
+{
+    start_with_pipe(1);
+    for (int i = 0; i < 2; i++) {
+        write_one();
+        settle_down();
+    }
+    spawn_thread(write_two);
+    for (int i = 0; i < 4; i++)
+        read_one();
+    spawn_thread(write_one);
+    read_one();
+}
+
+static void wake_a_worker_and_read(void)
+{
+    worker_rouse_one();
+    read_one();
+}
+
+SCENARIO(events_and_tokens_race_with_standing_by, 2)
+{
+    start_with_pipe(2);
+    spawn(wake_a_worker_and_read);
+    spawn(wake_a_worker_and_read);
+    spawn_thread(write_two);
+    join_all();
+}
+
 static uint64_t deadline;
 
 static void read_or_time_out(void)

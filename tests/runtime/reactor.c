@@ -152,6 +152,68 @@ Test(reactor, watch_sees_an_event_from_before_it)
     cr_assert(list_is_empty(&near->watchers));
 }
 
+Test(reactor, fd_that_nobody_heeds_is_muted_until_the_next_wait)
+{
+    start_with_sockets(1);
+    park_readers(1, 1);
+    cr_assert_eq(write(fds[1], "a", 1), 1);
+    join_all();
+    size_t sent = 0;
+    nap_until(!(load_relaxed(&near->armed) & EPOLLIN) || (sent += write(fds[1], "b", 1), false));
+    while (sent--)
+        expect_read(1);
+    park_readers(1, 1);
+    cr_assert_eq(write(fds[1], "c", 1), 1);
+    finish_runtime();
+}
+
+Test(reactor, unheeded_events_do_not_mute_those_that_a_task_awaits)
+{
+    start_with_sockets(1);
+    cr_assert_eq(resource_wait(near, EPOLLOUT, NEVER), WAIT_WOKEN);
+    park_readers(1, 1);
+    for (int i = 0; i < 8; i++) {
+        uint64_t seen = resource_readiness(near);
+        char byte = 0;
+        cr_assert(write(fds[0], &byte, 1) == 1 && read(fds[1], &byte, 1) == 1);
+        nap_until(readiness_moved(seen, resource_readiness(near)));
+    }
+    cr_assert_eq(write(fds[1], "a", 1), 1);
+    finish_runtime();
+}
+
+static uint32_t bytes_read;
+
+static void read_and_count(intptr_t unused)
+{
+    (void)unused;
+    expect_read(1);
+    fetch_add(&bytes_read, 1);
+}
+
+static void spin_until_read(intptr_t count)
+{
+    worker_rouse_one();
+    check(sys(write, fds[1], "a", 1) == 1);
+    spin_until_count(&bytes_read, count);
+}
+
+/* Without the monitor, which would come to the rescue. */
+Test(reactor, idle_worker_takes_the_events_that_a_spinning_one_leaves)
+{
+    init_runtime((struct runtime_settings){.workers = 2});
+    cr_assert(worker_start_another(2) && worker_start_another(2));
+    cr_assert_eq(socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK, 0, fds), 0);
+    resource_init(near, fds[0]);
+    for (int round = 1; round <= 20; round++) {
+        await_parked(spawn(read_and_count, 0));
+        await_idle_workers();
+        spawn(spin_until_read, round);
+        join_all();
+    }
+    finish_runtime();
+}
+
 Test(reactor, event_in_flight_misses_a_reused_resource)
 {
     init_runtime((struct runtime_settings){.workers = 1});

@@ -73,12 +73,10 @@ Test(worker, task_woken_by_a_long_runner_skips_a_longer_queue)
     cr_assert_eq(worker.lifo, &tasks[2]);
 }
 
-Test(worker, long_turn_ends_only_if_others_wait)
+Test(worker, long_turn_ends_even_with_an_empty_queue_since_events_may_wait)
 {
     init_worker(1);
     worker.slice_start = clock_now() - SECOND;
-    cr_assert_not(worker_end_turn(&worker));
-    worker_push_back(&worker, &tasks[0]);
     cr_assert(worker_end_turn(&worker));
 }
 

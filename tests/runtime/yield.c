@@ -51,6 +51,20 @@ Test(yield, follows_when_the_budget_is_spent)
     run_unmonitored(overspend);
 }
 
+static void move_pages(intptr_t unused)
+{
+    spawn(run_once, unused);
+    task_spend_budget_on((TASK_BUDGET - 1) * PAGE_BYTES);
+    check(others_ran == 0);
+    task_spend_budget_on(1);
+    check(others_ran == 1);
+}
+
+Test(yield, follows_sooner_when_calls_move_much)
+{
+    run_unmonitored(move_pages);
+}
+
 static void nap_and_run(intptr_t unused)
 {
     nap(2 * MILLISECOND);
