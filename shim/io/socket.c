@@ -87,8 +87,8 @@ static NOINLINE void shorten_by_seed(struct transfer *transfer)
         call->arg[2] = (long)size;
 }
 
-/* A short read has emptied a TCP socket, unless it met an urgent mark or the end; the reactor reports those.
- */
+/* A short read has emptied a TCP socket, unless it met an urgent mark or the end. The reactor reports those,
+ * except in gVisor, which has no net. */
 static long receive_stream(struct transfer *transfer)
 {
     struct operation *operation = &transfer->operation;
@@ -104,7 +104,7 @@ static long receive_stream(struct transfer *transfer)
     long result = operation_run(operation);
     if (result > 0 && is_plain_tcp) {
         descriptor->facts.has_read = true;
-        if ((size_t)result < transfer->head.iov_len &&
+        if ((size_t)result < transfer->head.iov_len && state.has_net &&
             !(operation->seen & (EPOLLPRI | EPOLLRDHUP | EPOLLHUP | EPOLLERR)))
             resource_clear(&descriptor->resource, operation->seen, EPOLLIN);
     }
