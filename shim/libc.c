@@ -39,12 +39,17 @@ bool libc_learn_threads(void)
     return tid;
 }
 
-void libc_consider_mutex(void)
+void libc_examine_mutex(void)
 {
     struct object own, lock, unlock;
-    libc.may_skip_mutex = libc.has_plain_locks && object_containing(libc.version, &own) &&
-                          object_containing(libc.pthread_mutex_lock, &lock) && lock.base == own.base &&
-                          object_containing(libc.pthread_mutex_unlock, &unlock) && unlock.base == own.base;
+    if (!libc.has_plain_locks || !object_containing(libc.version, &own) ||
+        !object_containing(libc.pthread_mutex_lock, &lock) || lock.base != own.base ||
+        !object_containing(libc.pthread_mutex_unlock, &unlock) || unlock.base != own.base)
+        return;
+    pthread_mutex_t trial = PTHREAD_MUTEX_INITIALIZER;
+    libc.pthread_mutex_lock(&trial);
+    libc.pthread_mutex_unlock(&trial);
+    libc.has_simple_mutex = !trial.__data.__kind;
 }
 
 void libc_mark_no_rseq(void *area)

@@ -41,7 +41,7 @@ struct libc {
 #define AS_POINTER(name, version) typeof(name) *name;
     WRAPPED_FUNCTIONS(AS_POINTER)
     bool is_resolved;
-    bool may_skip_mutex;   /* see libc_consider_mutex */
+    bool has_simple_mutex; /* see libc_examine_mutex */
     bool has_plain_locks;  /* it is resolved, and no seed asks for a switch at each lock */
     void *clone, *version; /* two of libc's functions, as landmarks in its text */
 
@@ -60,9 +60,9 @@ void libc_resolve(void);
 /* Finds the offsets. It takes the loader's lock. */
 bool libc_learn_threads(void);
 
-/* On going green. A wrapper may then take and free an uncontended mutex itself, unless a seed or another
- * preloaded library wants to see each call. It takes the loader's lock. */
-void libc_consider_mutex(void);
+/* Finds whether a wrapper may take and free an uncontended mutex itself: not if a seed or another preloaded
+ * library wants to see each call, nor if glibc elides locks. It takes the loader's lock. */
+void libc_examine_mutex(void);
 
 /* Whether glibc's descriptor is the calling kernel thread's. In a child of vfork it is the parent's. */
 bool libc_owns_thread(void);

@@ -1,7 +1,7 @@
 #include "shim/patch/object.h"
 
+#include "runtime/arch/x86_64/cpu.h"
 #include "runtime/text.h"
-#include "shim/user.h"
 
 #include <sys/auxv.h>
 
@@ -68,21 +68,34 @@ bool object_containing(const void *address, struct object *object)
     return objects_visit(take_if_containing, object);
 }
 
-bool object_of_address(uintptr_t address, struct object *object)
+/* The kernel reads a signal mask before it refuses the request, so this needs no handler for faults. */
+static bool is_elf_header(const void *address)
+{
+    return sys(rt_sigprocmask, -1, address, NULL, sizeof(uint64_t)) == -EINVAL &&
+           __builtin_memcmp(address, ELFMAG, SELFMAG) == 0;
+}
+
+bool objects_visit_unlocked(bool (*visit)(const struct object *, void *), void *context)
 {
     for (const struct link_map *map = _r_debug.r_map; map; map = map->l_next) {
         const void *header = (const void *)map->l_addr;
-        uint32_t magic;
+        struct object object;
         if (!header) /* a program at a fixed address */
             header = (const void *)(getauxval(AT_PHDR) & -PAGE_BYTES);
-        if (!user_load32(&magic, header) || __builtin_memcmp(&magic, ELFMAG, SELFMAG) != 0)
+        if (!is_elf_header(header))
             continue;
-        object_at(header, object);
-        object->path = map->l_name;
-        if (address >= (uintptr_t)object->text && address < (uintptr_t)object->text_end)
+        object_at(header, &object);
+        object.path = map->l_name;
+        if (visit(&object, context))
             return true;
     }
     return false;
+}
+
+bool object_of_address(uintptr_t address, struct object *object)
+{
+    object->text = (uint8_t *)address;
+    return objects_visit_unlocked(take_if_containing, object);
 }
 
 bool object_is_go(const struct object *object)

@@ -22,7 +22,9 @@ struct object {
 bool objects_visit(bool (*visit)(const struct object *, void *), void *context);
 bool object_containing(const void *address, struct object *object);
 
-/* Takes no lock, so an object that is being unloaded must not matter. */
+/* These take no lock, so an object that is being unloaded must not matter. They pass over a library whose
+ * first address is not 0. */
+bool objects_visit_unlocked(bool (*visit)(const struct object *, void *), void *context);
 bool object_of_address(uintptr_t address, struct object *object);
 
 /* From an ELF header that is mapped where its first segment belongs. */

@@ -27,6 +27,7 @@ static struct {
     struct set *sets[MOST_SETS]; /* the first is for thread creation */
     size_t count;
     bool is_whole, has_traps;
+    bool has_had_traps; /* so this may be a forked child, whose loader's lock a vanished thread holds */
     struct lock lock;
 } patches;
 
@@ -176,7 +177,8 @@ long patch_calls(bool everything)
     patches.has_traps = everything;
     long error = patch_object(&patches.libc);
     if (!error && everything)
-        objects_visit(patch_other_object, &error);
+        (patches.has_had_traps ? objects_visit_unlocked : objects_visit)(patch_other_object, &error);
+    patches.has_had_traps |= everything;
     patches.is_whole = !error;
     return error;
 }

@@ -115,7 +115,6 @@ static const char *set_up(struct frame *frame, sigmask mask)
     state.has_net = net_set(true) && net_set(false);
     if (patch_calls(!state.has_net))
         return "the system does not allow libc's code to be patched";
-    libc_consider_mutex();
     hidden_init();
     report_hide_file();
     struct runtime_settings wanted = {

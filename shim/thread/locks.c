@@ -97,11 +97,12 @@ static void end(void *swapped)
         return result;                                                                                       \
     }
 
-/* A second jump would add a fifth to the cost of an uncontended mutex, so these two do what glibc would. */
+/* A second jump would add a fifth to the cost of an uncontended mutex, so these two do what glibc would. With
+ * one thread, glibc needs no atomics and is faster. */
 static inline bool is_simple(const pthread_mutex_t *mutex)
 {
     int kind = load_relaxed(&mutex->__data.__kind) & ~KIND_NO_ELISION;
-    return (!kind || kind == KIND_ADAPTIVE) && load_relaxed(&libc.may_skip_mutex);
+    return (!kind || kind == KIND_ADAPTIVE) && load_relaxed(&is_green) && libc.has_simple_mutex;
 }
 
 static inline bool lock_at_once(pthread_mutex_t *mutex)

@@ -2,6 +2,7 @@
 #include "tests/behaviour/check.h"
 
 #include <dlfcn.h>
+#include <link.h>
 #include <sched.h>
 #include <spawn.h>
 #include <sys/prctl.h>
@@ -72,6 +73,29 @@ MAIN_CASE(fork_from_main_and_from_children)
 {
     use_threads();
     fork_deeper();
+}
+
+static int wait_in_the_loader(struct dl_phdr_info *info, size_t size, void *unused)
+{
+    (void)info, (void)size, (void)unused;
+    beats = 1;
+    expect(channel.near, "x");
+    return 1;
+}
+
+static void hold_the_loaders_lock(void)
+{
+    dl_iterate_phdr(wait_in_the_loader, NULL);
+}
+
+CASE(fork_while_a_thread_holds_the_loaders_lock)
+{
+    channel = pipe_channel();
+    pthread_t holder = start(hold_the_loaders_lock);
+    WAIT_UNTIL(beats);
+    expect_exit(start_child(use_threads), 0);
+    put(channel.far, "x");
+    join(holder);
 }
 
 static void set_signal_state(void)
