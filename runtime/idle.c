@@ -230,6 +230,13 @@ static void await_token(struct worker *worker, uint64_t deadline)
         store_relaxed(&idle->has_sentry, false);
 }
 
+/* The sentry may just have left its post. */
+static void keep_a_sentry(void)
+{
+    if (load_relaxed(&idle->sleepers) && !load_relaxed(&idle->listeners) && !load_relaxed(&idle->has_sentry))
+        worker_rouse_one();
+}
+
 /* While another worker is awake and polls often, events are left to it: waking for each would cost more than
  * it saves. Returns false if this worker must listen after all. */
 static bool stand_by(struct worker *worker, struct reactor_batch *batch, uint64_t deadline)
@@ -245,8 +252,8 @@ static bool stand_by(struct worker *worker, struct reactor_batch *batch, uint64_
         await_token(worker, deadline);
     if (exchange(&worker->standing_by, false))
         return is_spare;
-    give_way(deadline);
     store_ordered(&idle->token_sent, false);
+    give_way(deadline);
     return true;
 }
 
@@ -300,8 +307,10 @@ struct task *worker_find_task(struct worker *worker)
         task = pop(worker);
         if (!task && steal(worker))
             task = pop(worker);
-        if (task)
+        if (task) {
             monitor_resume();
+            keep_a_sentry();
+        }
         if (task || load_relaxed(&runtime.stopping))
             return task;
         sleep_until_needed(worker);

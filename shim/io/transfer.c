@@ -83,7 +83,7 @@ long transfer_with_descriptor(struct call *call, uint32_t event, long (*perform)
         !descriptor_is_sole(descriptor))
         router_catch_up();
     descriptor_release(descriptor);
-    task_spend_budget_on(GREATER(result, 0L));
+    task_spend_budget_on(call->nr == SYS_accept || call->nr == SYS_accept4 ? 0 : GREATER(result, 0L));
     return result;
 }
 
