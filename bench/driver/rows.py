@@ -166,7 +166,7 @@ def wide_rows() -> list[Row]:
 
 GROUPS = [
     Group("main", "Against native threads, Tokio, Go and an epoll loop", 7, 0.3, main_rows()),
-    Group("no-slower", "Work that cannot gain", 9, 0.5, no_slower_rows()),
+    Group("no-slower", "Work that must not get slower", 9, 0.5, no_slower_rows()),
     Group("wide", "Each primitive and call, with few threads and many", 2, 0.1, wide_rows()),
 ]
 PLOTTED_CONNECTIONS = (16, 64, 250, 1000, 4000, 10000)
