@@ -85,13 +85,20 @@ static long wait_then_lock(struct call *call, uint32_t *word, struct deadline *d
     return result == RESTART_ALWAYS ? -EAGAIN : result;
 }
 
+static bool is_held_by_task(const uint32_t *word)
+{
+    uint32_t value;
+    return user_load32(&value, word) && (value & FUTEX_TID_MASK) >= TASK_FIRST_TID;
+}
+
 long pi_operation(struct call *call, int command)
 {
     uint32_t *word = (uint32_t *)call->arg[0], value;
     bool is_requeue = command == FUTEX_WAIT_REQUEUE_PI || command == FUTEX_CMP_REQUEUE_PI;
-    if (call->self->real_tid_depth) {
+    /* The owner may be a task that could not be bound. Linux then gives ESRCH, and gVisor would wait. */
+    if (call->self->real_tid_depth && (is_requeue || !is_held_by_task(word))) {
         long result = call_kernel(call);
-        if (result != -ESRCH || is_requeue) /* the owner may be a task that could not be bound */
+        if (result != -ESRCH || is_requeue)
             return result;
     }
     if (((uintptr_t)word | (is_requeue ? call->arg[4] : 0)) % sizeof *word ||
