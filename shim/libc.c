@@ -1,7 +1,7 @@
 #include "shim/libc.h"
 
 #include "runtime/arch/x86_64/cpu.h"
-#include "shim/patch/object.h"
+#include "shim/patch/patch.h"
 
 #include <linux/rseq.h>
 #include <sys/mman.h>
@@ -41,10 +41,8 @@ bool libc_learn_threads(void)
 
 void libc_examine_mutex(void)
 {
-    struct object own, lock, unlock;
-    if (!libc.has_plain_locks || !object_containing(libc.version, &own) ||
-        !object_containing(libc.pthread_mutex_lock, &lock) || lock.base != own.base ||
-        !object_containing(libc.pthread_mutex_unlock, &unlock) || unlock.base != own.base)
+    if (!libc.has_plain_locks || !patch_is_libc_or_shim((uintptr_t)libc.pthread_mutex_lock) ||
+        !patch_is_libc_or_shim((uintptr_t)libc.pthread_mutex_unlock))
         return;
     pthread_mutex_t trial = PTHREAD_MUTEX_INITIALIZER;
     libc.pthread_mutex_lock(&trial);

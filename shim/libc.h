@@ -61,7 +61,7 @@ void libc_resolve(void);
 bool libc_learn_threads(void);
 
 /* Finds whether a wrapper may take and free an uncontended mutex itself: not if a seed or another preloaded
- * library wants to see each call, nor if glibc elides locks. It takes the loader's lock. */
+ * library wants to see each call, nor if glibc elides locks. Call it after patch_thread_creation. */
 void libc_examine_mutex(void);
 
 /* Whether glibc's descriptor is the calling kernel thread's. In a child of vfork it is the parent's. */

@@ -28,10 +28,10 @@ static const char *read_settings(char **environment)
 static const char *hook(void)
 {
     has_tls_instruction = getauxval(AT_HWCAP2) & HWCAP2_FSGSBASE;
-    libc_examine_mutex();
     clock_fast_source = vdso_function("__vdso_clock_gettime");
     if (patch_thread_creation() || (settings.report[0] && patch_calls(false)))
         return "the system does not allow libc's code to be patched";
+    libc_examine_mutex();
     return NULL;
 }
 
